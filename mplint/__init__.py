@@ -1,0 +1,1 @@
+"""Find and fix mixed-precision bugs in TensorFlow and Keras code."""

@@ -1,0 +1,66 @@
+"""The plain data that all layers share. A position is an offset, in characters, into the checked text."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning", "note"]
+
+
+@dataclass(frozen=True, order=True)
+class Edit:
+    """Replace `text[start:end]`. A line break in `content` is a bare LF, whatever the file uses."""
+
+    start: int
+    end: int
+    content: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Edits that belong together: all are applied, or none. They are sorted and do not overlap."""
+
+    message: str
+    edits: tuple[Edit, ...]
+    safe: bool
+
+
+@dataclass(frozen=True)
+class Related:
+    """Another place in the same text that explains a finding, such as the other end of a clash."""
+
+    start: int
+    end: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    name: str
+    severity: Severity
+    message: str
+    start: int
+    end: int
+    label: str = ""  # a few words to show under the code
+    related: tuple[Related, ...] = ()
+    advice: str = ""  # what to do, where there is no fix
+    fix: Fix | None = None
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How much of a file the analysis saw, so that silence is not taken for safety."""
+
+    layers: int = 0
+    functions: int = 0
+    gaps: tuple[Related, ...] = ()  # where it gave up, and why
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the checked code is meant to run on."""
+
+    keras: int | None = None  # 2 or 3, as the user set it
+    declared_keras: int | None = None  # as the project's dependencies imply; a file's own imports outrank it
+    halves: tuple[str, ...] = ("float16", "bfloat16")
+    layer_bases: tuple[str, ...] = ()  # dotted names of outside classes that are Keras layers

@@ -1,0 +1,1 @@
+"""Bytes, text, trees and positions. Nothing here knows about dtypes."""

@@ -10,22 +10,27 @@ from itertools import accumulate
 import libcst as cst
 from libcst._nodes.internal import CodegenState
 
+from mplint.source.limits import UncheckableError, guard
+from mplint.source.lines import Lines
+from mplint.source.syntax import parse_ast, respell
 
-class UncheckableError(Exception):
-    """The text is not Python that can be analysed."""
+__all__ = ["Tree", "UncheckableError"]
 
-    def __init__(self, reason: str, offset: int = 0) -> None:
-        super().__init__(reason)
-        self.offset = offset
+_REFUSALS = (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, UnicodeError)
 
 
 class Tree:
     def __init__(self, text: str) -> None:
-        self.text = text
+        guard(text)
+        self.text = self._parsed = text
         try:
             self.root = cst.parse_module(text)
-        except cst.ParserSyntaxError as error:
-            raise UncheckableError(error.message) from None
+        except _REFUSALS as refusal:
+            self._parsed = _second_opinion(text, refusal)
+            try:
+                self.root = cst.parse_module(self._parsed)
+            except _REFUSALS as error:
+                raise UncheckableError("libcst cannot parse this valid Python", _offset(text, error)) from None
 
     def span(self, node: cst.CSTNode) -> tuple[int, int]:
         """Start and end of a node: with its own parentheses, without the comments around a statement."""
@@ -37,7 +42,23 @@ class Tree:
 
     @cached_property
     def _positions(self) -> "_Positions":
-        return _Positions(self)
+        return _Positions(self.root, self._parsed)
+
+
+def _second_opinion(text: str, refusal: Exception) -> str:
+    """Text that libcst may take after all, or else the better placed of the two parsers' errors."""
+    try:
+        return respell(text, parse_ast(text))
+    except UncheckableError as error:
+        # Python may have stopped early, at syntax that is newer than itself.
+        lines, offset = Lines(text), _offset(text, refusal)
+        if str(error).endswith("invalid syntax") and lines.row(offset) > lines.row(error.offset) + 1:
+            raise UncheckableError(str(error), offset) from None
+        raise
+
+
+def _offset(text: str, error: Exception) -> int:
+    return Lines(text).offset(error.raw_line, error.raw_column) if isinstance(error, cst.ParserSyntaxError) else 0
 
 
 class _Recorder(CodegenState):
@@ -68,11 +89,11 @@ class _Recorder(CodegenState):
 class _Positions:
     """libcst drops some white space when it prints a tree, so only the other characters are counted."""
 
-    def __init__(self, tree: Tree) -> None:
-        self.printed = _Recorder(tree.root)
-        tree.root._codegen(self.printed)
+    def __init__(self, root: cst.Module, text: str) -> None:
+        self.printed = _Recorder(root)
+        root._codegen(self.printed)
         self.ink_before_token = [0, *accumulate(len("".join(token.split())) for token in self.printed.tokens)]
-        self.words = [word.span() for word in re.finditer(r"\S+", tree.text)]
+        self.words = [word.span() for word in re.finditer(r"\S+", text)]
         self.ink_before_word = [0, *accumulate(end - start for start, end in self.words)]
 
     def span(self, node: cst.CSTNode) -> tuple[int, int]:

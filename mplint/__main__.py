@@ -1,0 +1,6 @@
+"""`python -m mplint`"""
+
+from mplint.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="mplint")

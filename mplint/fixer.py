@@ -1,0 +1,73 @@
+"""One pass of fixing one document: choose fixes that do not clash, splice them in, and vet the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mplint.finding import Edit, Finding
+from mplint.source.document import Document
+from mplint.source.vetting import Review
+
+
+@dataclass(frozen=True)
+class Pass:
+    document: Document
+    applied: tuple[Finding, ...]
+    rejected: tuple[tuple[Finding, str], ...]  # with the harm that the fix would have done
+
+
+def apply_fixes(document: Document, findings: Sequence[Finding], *, keep_imports: bool) -> Pass:
+    """The findings' fixes have been fitted to the document. Those that clash with another wait for the next pass."""
+    before = Review(document.text)
+    rejected = []
+    chosen, edits = _compatible(findings)
+    after, review, harm = _attempt(document, edits, before)
+    if harm:
+        # One bad fix must not cost the others.
+        harms = [(finding, _attempt(document, _edits(finding), before)[2]) for finding in findings]
+        rejected = [(finding, harm) for finding, harm in harms if harm]
+        chosen, edits = _compatible([finding for finding, harm in harms if not harm])
+        after, review, harm = _attempt(document, edits, before)
+    if harm:
+        chosen = chosen[:1]  # each is sound alone, but not all together
+        after, review, _ = _attempt(document, _edits(chosen[0]), before)
+    while not keep_imports and (removal := review.orphan_since(before)):
+        tidied, tidied_review, harm = _attempt(after, [removal], before)
+        if harm:
+            break
+        after, review = tidied, tidied_review
+    return Pass(after, tuple(chosen), tuple(rejected))
+
+
+def _attempt(document: Document, edits: Sequence[Edit], before: Review) -> tuple[Document, Review, str | None]:
+    try:
+        after = document.edited(edits)
+    except UnicodeError:
+        return document, before, f"it cannot be written in {document.encoding}"
+    review = Review(after.text)
+    return after, review, review.harm_since(before)
+
+
+def _edits(finding: Finding) -> tuple[Edit, ...]:
+    return finding.fix.edits if finding.fix else ()
+
+
+def _compatible(findings: Sequence[Finding]) -> tuple[list[Finding], list[Edit]]:
+    chosen = []
+    taken: list[Edit] = []
+    claimed: set[int] = set()  # the offsets that taken edits cover, with both their ends
+    shared: set[Edit] = set()
+    for finding in findings:
+        new = [edit for edit in _edits(finding) if edit not in shared]
+        offsets = {offset for edit in new for offset in range(edit.start, edit.end + 1)}
+        if claimed.isdisjoint(offsets):
+            chosen.append(finding)
+            taken += new
+            claimed |= offsets
+            shared.update(filter(_stands_alone, new))
+    # The sort is stable, so insertions at one offset stay in their fix's order.
+    return chosen, sorted(taken, key=lambda edit: (edit.start, edit.end))
+
+
+def _stands_alone(edit: Edit) -> bool:
+    """Two fixes may share an added import, but not the `tf.cast(` that each of them goes on to close."""
+    return edit.content.count("(") == edit.content.count(")")

@@ -1,0 +1,83 @@
+"""One pass over one file, in whichever process it falls to."""
+
+import gc
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mplint import baseline, linter
+from mplint.finding import Coverage, Finding
+from mplint.options import Options
+from mplint.source.document import Document
+from mplint.source.limits import with_deep_stack
+from mplint.source.snapshot import Overlay, Sighting, Snapshot
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path  # absolute; or a bare label, for text that has no place on disk
+    options: Options
+    known: tuple[baseline.Entry, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    document: Document  # may be left empty if there is nothing to show of it
+    findings: tuple[Finding, ...] = ()  # also those that the baseline knows
+    coverage: Coverage | None = None
+    sightings: tuple[Sighting, ...] = ()
+    fixed: Document | None = None
+    applied: int = 0
+    warnings: tuple[str, ...] = ()
+    crash: str | None = None  # a bug of ours
+
+
+def perform(job: Job, overlay: Overlay, fix: bool) -> Outcome:
+    # A tree is millions of objects that all live until the file is done. Collecting before then only costs time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return with_deep_stack(lambda: _perform(job, overlay, fix))
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in libcst's parser is no Exception
+        import traceback
+
+        return Outcome(
+            Document(), crash="".join(traceback.format_exception(type(error), error, error.__traceback__, -8))
+        )
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def new_findings(job: Job, outcome: Outcome) -> list[Finding]:
+    return baseline.new_findings(outcome.findings, outcome.document.text, job.known)
+
+
+def _perform(job: Job, overlay: Overlay, fix: bool) -> Outcome:
+    files = Snapshot(overlay)
+    document = files.document(job.path)
+    findings, coverage = linter.lint(document, job.path if job.path.is_absolute() else None, job.options, files)
+    worth_showing = findings or (coverage and coverage.gaps)
+    outcome = Outcome(document if worth_showing else Document(), tuple(findings), coverage, tuple(files.sightings))
+    wanted = linter.fixable(new_findings(job, outcome), job.options) if fix else []
+    return _fix(job, outcome, wanted) if wanted else outcome
+
+
+def _fix(job: Job, outcome: Outcome, wanted: list[Finding]) -> Outcome:
+    from mplint.fixer import apply_fixes
+
+    # A package's imports are its API, and a notebook's may be used by a magic.
+    keep_imports = job.path.name == "__init__.py" or job.path.suffix == ".ipynb"
+    done = apply_fixes(outcome.document, wanted, keep_imports=keep_imports)
+    rejected = dict(done.rejected)
+    return replace(
+        outcome,
+        findings=tuple(linter.without_fix(f) if f in rejected else f for f in outcome.findings),
+        fixed=done.document if done.document.data != outcome.document.data else None,
+        applied=len(done.applied),
+        warnings=tuple(
+            f"{outcome.document.place(finding.start)}: the fix for {finding.code} was not made, because {harm}"
+            for finding, harm in done.rejected
+        ),
+    )

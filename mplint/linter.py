@@ -1,0 +1,67 @@
+"""One document: analyse it, then keep the findings and fixes that the user asked for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mplint import catalogue, suppressions
+from mplint.finding import Coverage, Finding
+from mplint.options import Options
+from mplint.source.document import Document, Problem
+from mplint.source.files import Files
+from mplint.source.limits import UncheckableError
+
+
+def lint(
+    document: Document, path: Path | None, options: Options, files: Files
+) -> tuple[list[Finding], Coverage | None]:
+    """Findings in source order. There is no coverage for a file that was not analysed."""
+    if document.problem:
+        return _unchecked(document, document.problem, options), None
+    try:
+        findings, coverage = _check(document.text, path, options, files)
+    except UncheckableError as error:
+        return _unchecked(document, Problem(str(error), error.offset), options), None
+    wanted = (finding for finding in findings if finding.code in options.codes)
+    fitted = (_with_usable_fix(finding, document, options) for finding in wanted)
+    return sorted(fitted, key=lambda finding: (finding.start, finding.code)), coverage
+
+
+def fixable(findings: Sequence[Finding], options: Options) -> list[Finding]:
+    return [finding for finding in findings if finding.fix and (finding.fix.safe or options.unsafe_fixes)]
+
+
+def _check(text: str, path: Path | None, options: Options, files: Files) -> tuple[list[Finding], Coverage | None]:
+    comments = suppressions.parse(text)
+
+    from mplint.checker import check  # libcst takes longer to import than a cached run takes in all
+
+    findings, coverage = check(text, path, options.target, files, notes=options.strict)
+    unused = list(suppressions.unused(comments, findings, options.codes))
+    if not options.strict and any(finding.fix for finding in unused):
+        # A comment that hides a note is needed by whoever runs with --strict.
+        notes = check(text, path, options.target, files, notes=True)[0]
+        unused = list(suppressions.unused(comments, findings + notes, options.codes))
+    return [f for f in findings + unused if not any(comment.hides(f) for comment in comments)], coverage
+
+
+def _with_usable_fix(finding: Finding, document: Document, options: Options) -> Finding:
+    if finding.fix is None:
+        return finding
+    edits = document.fit(finding.fix.edits) if finding.code in options.fixable else None
+    if edits:
+        return replace(finding, fix=replace(finding.fix, edits=edits))
+    return without_fix(finding)
+
+
+def without_fix(finding: Finding) -> Finding:
+    """The fix's message stays, as advice."""
+    return replace(finding, fix=None, advice=finding.fix.message) if finding.fix else finding
+
+
+def _unchecked(document: Document, problem: Problem, options: Options) -> list[Finding]:
+    rule = catalogue.rules()[catalogue.UNCHECKED_FILE]
+    message = f"not checked: {problem.reason}"
+    finding = Finding(rule.code, rule.name, "error", message, problem.offset, problem.offset)
+    hidden = any(comment.hides(finding) for comment in suppressions.parse(document.text))
+    return [finding] if rule.code in options.codes and not hidden else []

@@ -1,0 +1,71 @@
+"""SARIF 2.1.0, for code scanning."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+from mplint import catalogue
+from mplint.report.item import Item, relative
+from mplint.version import __version__
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+
+def render(items: Sequence[Item]) -> str:
+    rules = [
+        {
+            "id": rule.code,
+            "name": rule.name,
+            "shortDescription": {"text": rule.summary},
+            "help": {"text": rule.page, "markdown": rule.page},
+        }
+        for rule in catalogue.rules().values()
+    ]
+    run = {
+        "tool": {"driver": {"name": "mplint", "version": __version__, "rules": rules}},
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(item) for item in items],
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _result(item: Item) -> dict[str, Any]:
+    finding, cell = item.finding, item.start.cell
+    artifact = {"uri": quote(os.fsencode(relative(item.path)))}
+
+    def region(start: int, end: int) -> dict[str, int]:
+        first, last = item.document.place(start), item.document.place(end)
+        if cell:  # a row of a cell is no line of the file
+            return {"startLine": 1}
+        return {"startLine": first.row, "startColumn": first.column, "endLine": last.row, "endColumn": last.column}
+
+    def location(start: int, end: int) -> dict[str, Any]:
+        return {"physicalLocation": {"artifactLocation": artifact, "region": region(start, end)}}
+
+    result: dict[str, Any] = {
+        "ruleId": finding.code,
+        "level": finding.severity,
+        "message": _message(finding.message + (f" ({item.start})" if cell else "")),
+        "locations": [location(finding.start, finding.end)],
+        "relatedLocations": [
+            {"id": number, "message": _message(related.message), **location(related.start, related.end)}
+            for number, related in enumerate(finding.related, 1)
+        ],
+    }
+    if finding.fix and item.fixable and not cell:
+        replacements = [
+            {"deletedRegion": region(edit.start, edit.end), "insertedContent": {"text": edit.content}}
+            for edit in finding.fix.edits
+        ]
+        change = {"artifactLocation": artifact, "replacements": replacements}
+        result["fixes"] = [{"description": _message(finding.fix.message), "artifactChanges": [change]}]
+    return result
+
+
+def _message(text: str) -> dict[str, str]:
+    """SARIF reads `[a](b)` as a link and `{0}` as a placeholder, and source text may hold either."""
+    text = re.sub(r"\{\d+\}", r"{\g<0>}", text)
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text}

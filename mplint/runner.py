@@ -1,0 +1,127 @@
+"""Many files: reuse, workers, and passes of fixes until nothing changes. Nothing here writes a source file."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import cache
+
+from mplint import linter
+from mplint.cache import Cache
+from mplint.finding import Finding
+from mplint.job import Job, Outcome, new_findings, perform
+from mplint.source.document import Document
+from mplint.source.snapshot import Overlay
+
+MAX_PASSES = 50
+_BYTES_PER_WORKER = 60_000  # less source than this is checked before another process would be ready
+
+# Given the number of files in a pass, a context that holds a function to call as each is done.
+Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
+
+
+@dataclass
+class Result:
+    job: Job
+    first: Outcome  # of the file as it was found
+    last: Outcome  # of the file with its fixes
+    fixed: Document | None = None
+    applied: int = 0
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What is left to report. Their offsets are into `last.document`."""
+        return new_findings(self.job, self.last)
+
+    def drop_fixes(self) -> None:
+        self.last, self.fixed, self.applied = self.first, None, 0
+
+
+@dataclass
+class Runner:
+    overlay: Overlay = field(default_factory=dict)
+    cache: Cache | None = None  # of what is on disk, so not for use with an overlay
+    workers: int = 1
+    progress: Progress = lambda _: nullcontext(lambda: None)
+
+    def run(self, jobs: Sequence[Job], *, fix: bool = False) -> list[Result]:
+        outcomes = self._first_pass(jobs, fix)
+        results = [Result(job, outcomes[job], outcomes[job]) for job in jobs]
+        if fix:
+            self._later_passes(results)
+        return results
+
+    def _first_pass(self, jobs: Sequence[Job], fix: bool) -> dict[Job, Outcome]:
+        outcomes = {}
+        for job in jobs:
+            cached = self.cache and self.cache.get(job)
+            if cached and not (fix and linter.fixable(new_findings(job, cached), job.options)):
+                outcomes[job] = cached
+        try:
+            for job, outcome in self._perform([job for job in jobs if job not in outcomes], self.overlay, fix):
+                outcomes[job] = outcome
+                if self.cache:
+                    self.cache.put(job, outcome)
+        finally:
+            if self.cache:
+                self.cache.save()
+        return outcomes
+
+    def _later_passes(self, results: list[Result]) -> None:
+        """Each pass sees all files as the pass before left them, so the order of the files does not matter."""
+        real = cache(os.path.realpath)
+        by_job = {result.job: result for result in results}
+        passes = 0
+        while changed := {real(result.job.path) for result in results if _advance(result, passes)}:
+            passes += 1
+            overlay = {**self.overlay, **{real(r.job.path): r.fixed for r in results if r.fixed}}
+            stale = [
+                result.job
+                for result in results
+                if not result.last.crash and any(real(seen.path) in changed for seen in result.last.sightings)
+            ]
+            for job, outcome in self._perform(stale, overlay, fix=True):
+                by_job[job].last = outcome
+
+    def _perform(self, jobs: Sequence[Job], overlay: Overlay, fix: bool) -> Iterator[tuple[Job, Outcome]]:
+        if not jobs:
+            return
+        done: Iterator[tuple[Job, Outcome]] = ((job, perform(job, overlay, fix)) for job in jobs)
+        if self.workers > 1 and len(jobs) > 1:
+            count = min(self.workers, len(jobs), sum(map(_size, jobs)) // _BYTES_PER_WORKER)
+            if count > 1:
+                from mplint.workers import perform_all
+
+                done = perform_all(jobs, overlay, fix, count)
+        with self.progress(len(jobs)) as step:
+            for pair in done:
+                step()
+                yield pair
+
+
+def _advance(result: Result, passes: int) -> bool:
+    """Take up the last pass's fixes. Return whether the file now reads differently to those that import it."""
+    last = result.last
+    if last.fixed and passes >= MAX_PASSES:
+        last = result.last = Outcome(Document(), crash=f"its fixes did not settle in {MAX_PASSES} passes")
+    if last.crash:
+        had_fixes = result.fixed is not None
+        result.fixed, result.applied = None, 0
+        return had_fixes
+    if last.fixed:
+        if result.fixed is None:
+            result.first = last
+        result.fixed = last.fixed
+        result.applied += last.applied
+    return last.fixed is not None
+
+
+def _size(job: Job) -> int:
+    try:
+        return job.path.stat().st_size
+    except OSError:
+        return 0
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

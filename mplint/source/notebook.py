@@ -1,0 +1,157 @@
+"""A Jupyter notebook as one Python text. A fix is spliced into the JSON, so that the rest stays byte for byte."""
+
+import codecs
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from mplint.finding import Edit
+from mplint.source.document import Document, Place, Problem, splice
+from mplint.source.lines import Lines
+from mplint.source.magics import mask
+
+_PUNCTUATION = re.compile(r"[\s,:]*")
+_INDENTED = re.compile(r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]+[^\s#]")
+_decode_value = json.JSONDecoder().raw_decode
+
+
+class Cell(NamedTuple):
+    number: int  # from 1, counting Markdown cells too
+    start: int
+    source: str
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.source)
+
+
+@dataclass(frozen=True)
+class Notebook(Document):
+    shown: str = ""  # `text` with its magics
+    cells: tuple[Cell, ...] = ()
+
+    @cached_property
+    def lines(self) -> Lines:
+        return Lines(self.shown)
+
+    def cell_at(self, offset: int) -> Cell:
+        return self.cells[max(bisect_right(self.cells, offset, key=lambda cell: cell.start) - 1, 0)]
+
+    def place(self, offset: int) -> Place:
+        cell = self.cell_at(offset)
+        _, row, column = super().place(min(max(offset, cell.start), cell.end))
+        return Place(cell.number, row - self.lines.row(cell.start) + 1, column)
+
+    def fit(self, edits: Iterable[Edit]) -> tuple[Edit, ...] | None:
+        fitted = []
+        for edit in super().fit(edits) or ():
+            cell = self.cell_at(edit.start)
+            start, end, content = edit.start, edit.end, edit.content
+            if end == cell.end + 1 and not cell.source.endswith("\n"):
+                # The edit counts on a last line end that the cell does not have.
+                content = ("\n" if start == end else "") + content.removesuffix("\n")
+                start, end = min(start, cell.end), cell.end
+            if start < cell.start or end > cell.end or self.text[start:end] != self.shown[start:end]:
+                return None
+            fitted.append(Edit(start, end, content))
+        return tuple(fitted)
+
+    def edited(self, edits: Sequence[Edit]) -> Document:
+        raw = self.data.decode(self.encoding)
+        cells = _members(raw, _members(raw, raw.index("{"))["cells"][0])
+        changes = []
+        for cell in self.cells:
+            own = [Edit(e.start - cell.start, e.end - cell.start, e.content) for e in edits if self._in(e, cell)]
+            if own:
+                start, end = _members(raw, cells[cell.number - 1][0])["source"]
+                changes.append(Edit(start, end, _respelt(raw[start:end], splice(cell.source, own), raw.isascii())))
+        return from_json(splice(raw, changes).encode(self.encoding))
+
+    def _in(self, edit: Edit, cell: Cell) -> bool:
+        return cell.start <= edit.start <= cell.end
+
+    @cached_property
+    def _round_trips(self) -> bool:
+        return True
+
+
+def from_json(data: bytes) -> Document:
+    encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+    try:
+        sources = list(_python_cells(json.loads(data.decode(encoding))))
+    except (ValueError, RecursionError) as error:
+        return Document(data, problem=Problem(f"it is not a valid notebook ({error})"))
+    text: list[str] = []
+    shown: list[str] = []
+    cells, position = [], 0
+    for number, source in sources:
+        masked = mask(source)
+        before = "if 1:\n" if _INDENTED.match(masked) else ""  # IPython lets a whole cell be indented
+        after = "\n" if source.endswith("\n") else "\n\n"
+        cells.append(Cell(number, position + len(before), source))
+        text += before, masked, after
+        shown += before, source, after
+        position += len(before) + len(source) + len(after)
+    if not cells:
+        return Document(data)
+    return Notebook(data, "".join(text), encoding, None, "".join(shown), tuple(cells))
+
+
+def _python_cells(notebook: Any) -> Iterator[tuple[int, str]]:
+    match notebook:
+        case {"metadata": {"kernelspec": {"language": str(name)}} | {"language_info": {"name": str(name)}}} if (
+            not name.lower().startswith("python")
+        ):
+            return
+        case {"cells": list(cells)}:
+            pass
+        case _:
+            raise ValueError("it has no list of cells, as format 4 asks")
+    for number, cell in enumerate(cells, 1):
+        match cell:
+            case {"metadata": {"vscode": {"languageId": language}}} if language != "python":
+                pass
+            case {"cell_type": "code", "source": str(source) | list(source)} if all(isinstance(s, str) for s in source):
+                yield number, "".join(source)
+            case {"cell_type": str(kind)} if kind != "code":
+                pass
+            case _:
+                raise ValueError(f"cell {number} has no type or no source")
+
+
+def _members(raw: str, start: int) -> dict[str | int, tuple[int, int]]:
+    """Where the values of the JSON object or array at `start` stand, by key or index."""
+
+    def skip(position: int) -> int:
+        match = _PUNCTUATION.match(raw, position)
+        return match.end() if match else position
+
+    members: dict[str | int, tuple[int, int]] = {}
+    position = skip(start + 1)
+    while raw[position] not in "]}":
+        key: str | int = len(members)
+        if raw[start] == "{":
+            key, position = _decode_value(raw, position)
+            position = skip(position)
+        end = _decode_value(raw, position)[1]
+        members[key] = position, end
+        position = skip(end)
+    return members
+
+
+def _respelt(old: str, source: str, ascii_only: bool) -> str:
+    """`source` as JSON, laid out as `old` is. A line that has not changed keeps its escapes."""
+    if old.startswith('"'):
+        return json.dumps(source, ensure_ascii=ascii_only)
+    spans = list(_members(old, 0).values())
+    if not spans:
+        return json.dumps([source], ensure_ascii=ascii_only)
+    spelling = {json.loads(old[start:end]): old[start:end] for start, end in spans}
+    opening, closing = old[: spans[0][0]], old[spans[-1][1] :]
+    separator = old[spans[0][1] : spans[1][0]] if len(spans) > 1 else "," + opening[1:]
+    lines = re.findall(r"[^\n]*\n|[^\n]+", source)
+    return opening + separator.join(spelling.get(s) or json.dumps(s, ensure_ascii=ascii_only) for s in lines) + closing

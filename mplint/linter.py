@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mplint import catalogue, suppressions
-from mplint.finding import Coverage, Finding
+from mplint.finding import Coverage, Finding, Target
 from mplint.options import Options
 from mplint.source.document import Document, Problem
 from mplint.source.files import Files
@@ -33,16 +33,27 @@ def fixable(findings: Sequence[Finding], options: Options) -> list[Finding]:
 
 def _check(text: str, path: Path | None, options: Options, files: Files) -> tuple[list[Finding], Coverage | None]:
     comments = suppressions.parse(text)
-
-    from mplint.checker import check  # libcst takes longer to import than a cached run takes in all
-
-    findings, coverage = check(text, path, options.target, files, notes=options.strict)
+    findings, coverage = _analyse(text, path, options.target, files, notes=options.strict)
     unused = list(suppressions.unused(comments, findings, options.codes))
     if not options.strict and any(finding.fix for finding in unused):
         # A comment that hides a note is needed by whoever runs with --strict.
-        notes = check(text, path, options.target, files, notes=True)[0]
+        notes = _analyse(text, path, options.target, files, notes=True)[0]
         unused = list(suppressions.unused(comments, findings + notes, options.codes))
     return [f for f in findings + unused if not any(comment.hides(f) for comment in comments)], coverage
+
+
+def _analyse(
+    text: str, path: Path | None, target: Target, files: Files, *, notes: bool
+) -> tuple[list[Finding], Coverage | None]:
+    # Both are imported late: libcst alone takes longer to import than a cached run takes in all.
+    from mplint import prefilter
+
+    if not prefilter.matters(text, path, target, files):
+        return [], None
+
+    from mplint import checker
+
+    return checker.check(text, path, target, files, notes=notes)
 
 
 def _with_usable_fix(finding: Finding, document: Document, options: Options) -> Finding:

@@ -1,0 +1,80 @@
+"""Give a value to a target: a name, an attribute, an item, or several of them."""
+
+import libcst as cst
+
+from mplint.analysis import containers
+from mplint.analysis.classes import member
+from mplint.analysis.dtypes import POLICY, policy_from
+from mplint.analysis.frames import Frame
+from mplint.analysis.machine import Machine
+from mplint.analysis.syntax import dotted
+from mplint.analysis.values import (
+    UNKNOWN,
+    Arg,
+    Args,
+    Function,
+    Instance,
+    Seq,
+    Tensor,
+    Value,
+    join,
+    several,
+    those,
+)
+
+SETTER = "<setter>"  # a property's setter is kept under its name with this in front
+
+
+def assign(m: Machine, target: cst.CSTNode, arg: Arg) -> None:
+    match target:
+        case cst.Name():
+            m.bind(target.value, arg.value, target)
+        case cst.Attribute():
+            for instance in those(m.evaluate(target.value), Instance):
+                _set_attribute(m, instance, target, arg)
+        case cst.Subscript():
+            index = target.slice[0].slice
+            key = containers.key_of(m.evaluate(index.value)) if isinstance(index, cst.Index) else None
+            before = m.evaluate(target.value)
+            replace(m, target.value, join(*((containers.with_item(atom, key, arg),) for atom in before)))
+        case cst.Tuple() | cst.List():
+            for index, element in enumerate(target.elements):
+                value = join(*(_unpacked(m, atom, target, index) for atom in arg.value)) or UNKNOWN
+                assign(m, element.value, Arg(several(value) if isinstance(element, cst.StarredElement) else value))
+
+
+def _set_attribute(m: Machine, instance: Instance, target: cst.Attribute, arg: Arg) -> None:
+    name = target.attr.value
+    setter = instance.cls and member(m, instance.cls, SETTER + name)
+    if setter:
+        bound = tuple(Function(f.node, f.scope, f.owner, instance) for f in those(setter, Function))
+        m.call(bound, Args([arg]), target)
+    elif name in ("dtype_policy", "_dtype_policy"):
+        m.write(instance, POLICY, policy_from(arg.value))
+    else:
+        m.write(instance, name, arg.value)
+
+
+def _unpacked(m: Machine, atom: object, target: cst.Tuple | cst.List, index: int) -> Value:
+    element = target.elements[index]
+    if type(atom) is Tensor:
+        return (containers.part(m, atom, element, dotted(element.value)),)
+    if type(atom) is Seq and atom.fixed:
+        stars = [i for i, each in enumerate(target.elements) if isinstance(each, cst.StarredElement)]
+        if not stars:
+            return atom.items[index] if len(atom.items) == len(target.elements) else ()
+        if index != stars[0] and len(atom.items) >= len(target.elements) - 1:
+            return atom.items[index if index < stars[0] else index - len(target.elements)]
+    return containers.item(atom, None)  # type: ignore[arg-type]
+
+
+def replace(m: Machine, holder: cst.CSTNode, value: Value) -> None:
+    """A container was changed in place: whatever holds it now holds the new one."""
+    if isinstance(holder, cst.Name):
+        frame: Frame | None = m.frame
+        while frame and holder.value not in frame.env:
+            frame = frame.parent
+        if frame:
+            frame.env[holder.value] = frame.env[holder.value]._replace(value=value)
+    elif isinstance(holder, cst.Attribute | cst.Subscript) and not isinstance(holder.value, cst.Call):
+        assign(m, holder, Arg(value))

@@ -1,0 +1,145 @@
+"""Lists, tuples and dicts: subscripts, iteration and methods. They are values, so a change makes a new one."""
+
+import libcst as cst
+
+from mplint.analysis.machine import Machine
+from mplint.analysis.values import (
+    NONE,
+    NOTHING,
+    OTHER,
+    SETTING,
+    UNKNOWN,
+    Arg,
+    Args,
+    Atom,
+    Const,
+    Map,
+    Plain,
+    Seq,
+    Tensor,
+    Value,
+    const,
+    join,
+    members,
+    only,
+    sequence,
+    several,
+)
+from mplint.frameworks.conventions import INTEGER_PARAMETER, SCALAR_PARAMETER
+
+MUTATORS = frozenset({"append", "extend", "insert", "update", "setdefault", "pop"})
+
+
+def key_of(value: Value) -> Const | None:
+    key = only(value, Const)
+    return key if key and key.exact else None
+
+
+def part(m: Machine, atom: Tensor, node: cst.CSTNode, name: str = "") -> Atom:
+    """An item of an argument that may be a list. It has a dtype of its own, at which its name may hint."""
+    if "loose" not in atom.traits:
+        return atom._replace(kind="tensor") if atom.kind in ("variable", "keras_variable") else atom
+    if INTEGER_PARAMETER.search(name):
+        return Tensor("unknown")
+    doubtful = atom.dtype == "caller" and SCALAR_PARAMETER.search(name)
+    return UNKNOWN[0] if doubtful else atom._replace(origin=m.origin(node, "parameter"))
+
+
+def item(atom: Atom, key: Const | None) -> Value:
+    if type(atom) is Seq:
+        if atom.fixed and key and key.type is int and -len(atom.items) <= key.value < len(atom.items):
+            return atom.items[key.value]  # type: ignore[no-any-return]
+        return join(*atom.items)
+    if type(atom) is Map:
+        if key:
+            return atom.get(key.value) or atom.rest or UNKNOWN
+        return join(*(value for _, value in atom.entries), atom.rest)
+    if type(atom) is Plain:
+        return (atom,)
+    return () if atom == NOTHING else UNKNOWN
+
+
+def sliced(atom: Atom, bounds: list[Value]) -> Value:
+    if type(atom) is not Seq:
+        return item(atom, None)
+    keys = [key_of(bound) for bound in bounds]
+    if atom.fixed and all(key and (key.type is int or key == NOTHING) for key in keys) and keys[2] != const(0)[0]:
+        return (sequence(members(atom)[slice(*(key.value for key in keys if key))]),)
+    return (atom._replace(fixed=False),)
+
+
+def with_item(atom: Atom, key: Const | None, arg: Arg) -> Atom:
+    if type(atom) is Seq:
+        listed = members(atom)
+        if atom.fixed and key and key.type is int and -len(listed) <= key.value < len(listed):
+            listed[key.value] = arg
+            return sequence(listed)
+        return sequence([arg], fixed=False)  # what a loop over the indices leaves
+    if key and key.type is str and type(atom) is not Map:
+        atom = Map((), (atom,) if type(atom) is Tensor else UNKNOWN)
+    if type(atom) is Map:
+        return atom.set(key.value, arg.value) if key else Map(atom.entries, join(atom.rest, arg.value))
+    return atom
+
+
+def elements(value: Value) -> tuple[list[Arg], bool]:
+    """What iteration yields, and whether that is exactly these items in this order."""
+    if seq := only(value, Seq):
+        return members(seq), seq.fixed
+    if mapping := only(value, Map):
+        keys = [Arg(const(key)) for key, _ in mapping.entries]
+        return ([*keys, Arg(OTHER)], False) if mapping.rest else (keys, True)
+    each = (OTHER if type(atom) is Map else (atom,) if type(atom) is Tensor else item(atom, None) for atom in value)
+    return [Arg(join(*each) or UNKNOWN)], False
+
+
+def element(value: Value) -> Value:
+    return join(*(arg.value for arg in elements(value)[0]))
+
+
+def mutated(atom: Atom, method: str, args: Args) -> Atom:
+    last = args.positional[-1] if args.positional else None
+    if type(atom) is Seq:
+        if method == "pop" or last is None:
+            return atom._replace(fixed=False)
+        added, exactly = elements(last.value) if method == "extend" else ([last], method == "append")
+        return sequence([*members(atom), *added], atom.fixed and exactly)
+    if type(atom) is Map:
+        key = key_of(args.value(0))
+        if method == "update":
+            return updated(atom, args)
+        if method == "setdefault" and key and last and not atom.get(key.value):
+            return atom.set(key.value, last.value)
+        if method == "pop" and key:
+            return Map(tuple(entry for entry in atom.entries if entry[0] != key.value), atom.rest)
+    return atom
+
+
+def updated(mapping: Map, args: Args) -> Map:
+    for arg in args.positional:
+        other = only(arg.value, Map) or Map((), UNKNOWN)
+        mapping = Map(mapping.entries, join(mapping.rest, other.rest))
+        for key, value in other.entries:
+            mapping = mapping.set(key, value)
+    for key, arg in args.keywords.items():
+        mapping = mapping.set(key, arg.value)
+    return Map(mapping.entries, join(mapping.rest, UNKNOWN)) if args.more_keywords else mapping
+
+
+def call_method(atom: Seq | Map, method: str, args: Args) -> Value:
+    if method in ("copy", "as_list"):
+        return (atom,)
+    if type(atom) is Seq:
+        return item(atom, None) if method == "pop" else UNKNOWN
+    assert type(atom) is Map
+    if method in ("get", "pop", "setdefault"):
+        key = key_of(args.value(0))
+        found = key and atom.get(key.value)
+        others = atom.rest if key else item(atom, None)
+        return found or join(args.value(1) or (NONE if method == "get" else ()), others) or UNKNOWN
+    entries = [(const(key), value) for key, value in atom.entries] + ([(SETTING, atom.rest)] if atom.rest else [])
+    if method == "items":
+        return (sequence([Arg((sequence(map(Arg, pair)),)) for pair in entries], not atom.rest),)
+    if method == "values":
+        return (sequence([Arg(value) for _, value in entries], not atom.rest),)
+    return several(OTHER) if method == "keys" else UNKNOWN

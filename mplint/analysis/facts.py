@@ -1,0 +1,80 @@
+"""What the analysis hands to the rules."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import libcst as cst
+
+from mplint.analysis.frames import Frame, Module, Operand, Step, World
+from mplint.analysis.values import Args, Instance, Origin, Ref, Tensor
+
+EventKind = Literal[
+    "float16_policy", "bfloat16_policy", "other_policy", "clear", "layer", "fit",
+    "wrap", "gradient", "apply", "scale", "unscale",
+]  # fmt: skip
+MIXED_POLICIES = ("float16_policy", "bfloat16_policy")
+
+
+class Clash(NamedTuple):
+    """float32 meets half in a step that raises on it. Where it is not `proved`, one side is unknown."""
+
+    step: Step
+    wide: Operand
+    half: Operand
+    wide_atom: Tensor
+    half_atom: Tensor
+    proved: bool = True
+
+
+class Output(NamedTuple):
+    """A half value that a model returns."""
+
+    model: Instance
+    tensor: Tensor
+    alone: bool
+
+
+class Weight(NamedTuple):
+    """A call that makes a weight or a variable."""
+
+    frame: Frame
+    node: cst.CSTNode
+    args: Args
+    tensor: Tensor
+
+
+class Event(NamedTuple):
+    """A call whose place among others matters: to the policy, or to loss scaling."""
+
+    kind: EventKind
+    frame: Frame
+    node: cst.CSTNode
+    args: Args
+    entry: int  # events with one number happen in one run of the program
+
+
+class Place(NamedTuple):
+    frame: Frame
+    node: cst.CSTNode
+
+
+@dataclass
+class Facts:
+    world: World
+    module: Module
+    versions: tuple[int, ...]  # of Keras, on all of which a fix must work
+    notes: bool  # whether what cannot be proved is wanted too
+    imports_policy: bool = False  # a module that this one imports sets `mixed_float16`
+    frames: list[Frame] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)  # those that touch a half or caller-chosen dtype
+    clashes: list[Clash] = field(default_factory=list)
+    outputs: list[Output] = field(default_factory=list)
+    compiled: set[Instance] = field(default_factory=set)
+    layers: list[Instance] = field(default_factory=list)
+    weights: list[Weight] = field(default_factory=list)
+    rounded_ids: list[tuple[Instance, Place]] = field(default_factory=list)  # a float input, and the lookup it feeds
+    config_dtypes: list[Place] = field(default_factory=list)
+    removed_names: list[tuple[Place, Ref]] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    relied_on: set[Origin] = field(default_factory=set)  # float32 that some other float32, or an op, needs
+    gaps: dict[cst.CSTNode, str] = field(default_factory=dict)

@@ -1,0 +1,136 @@
+"""Where a value goes within one function, and where it came from."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import libcst as cst
+
+from mplint.analysis.frames import Env, Frame, Step
+from mplint.analysis.syntax import children, target_names, walk
+from mplint.analysis.values import Value
+
+
+class Flow:
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self.root: cst.CSTNode = frame.function or frame.module.tree.root
+
+    @cached_property
+    def parents(self) -> dict[cst.CSTNode, cst.CSTNode]:
+        return {child: node for node in walk(self.root) for child in children(node)}
+
+    @cached_property
+    def _consumers(self) -> dict[cst.CSTNode, Step]:
+        pairs = ((operand.node, step) for step in self.frame.steps.values() for operand in step.operands)
+        return {node: step for node, step in pairs if node and step.node in self.ancestors(node)}
+
+    @cached_property
+    def _uses(self) -> dict[cst.CSTNode, list[cst.CSTNode]]:
+        uses: dict[cst.CSTNode, list[cst.CSTNode]] = {}
+        for read, sites in self.frame.reads.items():
+            for site in sites:
+                uses.setdefault(site, []).append(read)
+        return uses
+
+    @cached_property
+    def _hidden(self) -> frozenset[str]:
+        """Names read where this run did not go: in a closure, or on a branch that it left out."""
+        sites = {
+            site for env in (*self.frame.scopes.values(), self.frame.env) for b in env.values() for site in b.sites
+        }
+        names = (node for node in self.parents if type(node) is cst.Name and node not in self.frame.values)
+        return frozenset(name.value for name in names if name not in sites and self._is_read(name))
+
+    def _is_read(self, name: cst.Name) -> bool:
+        parent = self.parents[name]
+        labels = (getattr(parent, field, None) for field in ("attr", "keyword", "name"))
+        return not isinstance(parent, cst.AssignTarget) and all(label is not name for label in labels)
+
+    def value(self, node: cst.CSTNode | None) -> Value:
+        return self.frame.values.get(node, ()) if node else ()
+
+    def ancestors(self, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+        while parent := self.parents.get(node):
+            yield (node := parent)
+
+    def statement(self, node: cst.CSTNode) -> cst.CSTNode:
+        return next((each for each in (node, *self.ancestors(node)) if each in self.frame.scopes), self.root)
+
+    def scope(self, node: cst.CSTNode) -> Env:
+        """The function's names as they stand before the statement that holds `node`."""
+        return self.frame.scopes.get(self.statement(node), {}) if self.frame.function else {}
+
+    def consumer(self, node: cst.CSTNode) -> Step | None:
+        """The step that takes this expression as an operand."""
+        return self._consumers.get(node)
+
+    def targets(self, node: cst.CSTNode) -> list[cst.Name]:
+        """The local names that receive this expression, whole or in parts; none if it goes anywhere else."""
+        parent = self.parents.get(node)
+        if isinstance(node, cst.AugAssign):
+            target = node.target
+        elif isinstance(parent, cst.Assign) and len(parent.targets) == 1:
+            target = parent.targets[0].target
+        elif isinstance(parent, cst.AnnAssign) and parent.value is node:
+            target = parent.target
+        else:
+            return []
+        names = target_names(target)
+        whole = len(names) == len(getattr(target, "elements", (target,)))
+        return names if whole and self.frame.function else []
+
+    def uses(self, site: cst.CSTNode) -> list[cst.CSTNode]:
+        """The reads that a binding may reach."""
+        return self._uses.get(site, [])
+
+    def sharing(self, read: cst.CSTNode) -> set[cst.CSTNode]:
+        """All the reads of the bindings that this one sees."""
+        return {use for site in self.frame.reads.get(read, ()) for use in self.uses(site)}
+
+    def has_hidden_uses(self, name: str) -> bool:
+        return name in self._hidden
+
+    def definitions(self, read: cst.CSTNode) -> list[cst.CSTNode]:
+        """The expressions that a name may hold, or be a part of. A parameter stands for itself."""
+        found = []
+        for site in self.frame.reads.get(read, ()):
+            statement = self.statement(site)
+            assigned = isinstance(statement, cst.Assign | cst.AnnAssign) and statement.value
+            found.append(assigned or (statement if isinstance(statement, cst.AugAssign) else site))
+        return found
+
+    def sole_definition(self, read: cst.CSTNode) -> cst.CSTNode | None:
+        found = self.definitions(read)
+        return found[0] if len(found) == 1 else None
+
+    def downstream(self, node: cst.CSTNode, through: Callable[[Step], bool]) -> Iterator[tuple[cst.CSTNode, Step]]:
+        """Each step that the value reaches, with the operand by which it does, passing those that `through` allows."""
+        seen, stack = {node}, [node]
+        while stack:
+            current = stack.pop()
+            following = [use for target in self.targets(current) for use in self.uses(target)]
+            if step := self.consumer(current):
+                yield current, step
+                following += [step.node] if through(step) else []
+            stack += (each for each in following if each not in seen)
+            seen.update(following)
+
+    def upstream(self, node: cst.CSTNode, through: Callable[[Step], bool]) -> Iterator[Step]:
+        """The steps that made the value, nearest first, passing those that `through` allows."""
+        seen, queue = {node}, [node]
+        for current in queue:
+            step = self.frame.steps.get(current)
+            if step:
+                yield step
+            earlier = [o.node for o in step.operands if o.node] if step and through(step) else []
+            for each in earlier if step else self.definitions(current):
+                if each not in seen:
+                    seen.add(each)
+                    queue.append(each)
+
+
+def flow_of(frame: Frame) -> Flow:
+    if frame.flow is None:
+        frame.flow = Flow(frame)
+    assert isinstance(frame.flow, Flow)
+    return frame.flow

@@ -1,0 +1,111 @@
+"""One run of a function or module body, with all that was learnt about its nodes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import libcst as cst
+
+from mplint.analysis.syntax import Scope
+from mplint.analysis.values import Arg, Args, Class, DType, Instance, Ref, Value
+from mplint.frameworks.op import Op
+from mplint.source.tree import Tree
+
+
+@dataclass(eq=False)
+class World:
+    """One Keras version and half type. Another world is tried only where this one's answer mattered."""
+
+    keras: int
+    half: str
+    asked: set[str] = field(default_factory=set)
+    versions: tuple[int, ...] = ()  # all that it stands for, once the run is over
+    halves: tuple[str, ...] = ()
+
+    def is_keras(self, version: int) -> bool:
+        self.asked.add("keras")
+        return self.keras == version
+
+    def half_type(self) -> str:
+        self.asked.add("half")
+        return self.half
+
+
+@dataclass(eq=False)
+class Module:
+    tree: Tree
+    path: Path | None
+    checked: bool  # the file under check, as opposed to one that it imports
+    pending: dict[str, list[cst.CSTNode]] = field(default_factory=dict)  # statements to run on first use of a name
+    stars: list[Ref] = field(default_factory=list)
+    aliases: dict[str, Ref] = field(default_factory=dict)  # its names for the frameworks
+    frame: Frame = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.frame = Frame(self)
+
+
+class Binding(NamedTuple):
+    value: Value
+    sites: frozenset[cst.CSTNode]  # the targets and parameters that may have bound the name
+
+
+Env = dict[str, Binding]
+
+
+class Operand(NamedTuple):
+    value: Value
+    node: cst.CSTNode | None
+    within: cst.CSTNode | None = None  # the list that holds it
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    """One application of an op or operator."""
+
+    op: Op
+    node: cst.CSTNode
+    frame: Frame
+    operands: list[Operand]
+    named: dict[str, Arg]
+    result: Value = ()
+    complete: bool = True  # no `*` or `**` hides an argument
+
+
+class CallSite(NamedTuple):
+    frame: Frame
+    node: cst.CSTNode
+    args: Args
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    module: Module
+    function: Scope | None = None
+    parent: Frame | None = None  # the enclosing scope
+    owner: Class | None = None
+    receiver: Instance | None = None
+    caller: CallSite | None = None
+    autocast: DType | None = None  # what weights read as; None outside any layer's `call`
+    in_loss: bool = False
+    env: Env = field(default_factory=dict)
+    returns: list[Arg] = field(default_factory=list)
+    generator: bool = False
+    # Kept for the file under check only:
+    values: dict[cst.CSTNode, Value] = field(default_factory=dict)
+    reads: dict[cst.CSTNode, frozenset[cst.CSTNode]] = field(default_factory=dict)
+    steps: dict[cst.CSTNode, Step] = field(default_factory=dict)
+    scopes: dict[cst.CSTNode, Env] = field(default_factory=dict)  # the names bound before each statement
+    flow: object = None  # made on first use; see flow.py
+
+    def enclosing(self) -> list[Frame]:
+        """This frame and those of the functions around it, innermost first."""
+        frames = []
+        frame: Frame | None = self
+        while frame:
+            if frame.function:
+                frames.append(frame)
+            frame = frame.parent
+        return frames

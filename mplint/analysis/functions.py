@@ -1,0 +1,166 @@
+"""Run a function's body for one set of arguments."""
+
+import libcst as cst
+
+from mplint.analysis.frames import CallSite, Frame
+from mplint.analysis.machine import Machine
+from mplint.analysis.syntax import Scope, decorators, name_of, parameters
+from mplint.analysis.values import (
+    HALVES,
+    NONE,
+    UNKNOWN,
+    Arg,
+    Args,
+    Atom,
+    Function,
+    Instance,
+    Map,
+    Origin,
+    Plain,
+    Seq,
+    Tensor,
+    Value,
+    join,
+    leaves,
+    map_tensors,
+    sequence,
+)
+from mplint.frameworks.conventions import LOSS_NAME, LOSS_PARAMETER, PIPELINE_DECORATORS
+
+DEEPEST_CALL = 40
+
+
+def call_function(m: Machine, function: Function, args: Args, node: cst.CSTNode) -> Value:
+    definition = function.node
+    if m.stack.count(definition) > 1:
+        return UNKNOWN
+    if len(m.stack) >= DEEPEST_CALL or m.fuel <= 0:
+        m.give_up(node, "a limit was reached: this call is not followed")
+        return UNKNOWN
+    marks = decorators(definition)
+    if PIPELINE_DECORATORS.intersection(marks) and not m.in_pipeline:
+        with m.pipeline():
+            call_function(m, function, Args(more_positional=True), node)
+        return UNKNOWN
+    values = _bind(m, function, args)
+    in_loss = m.frame.in_loss or is_loss(function)
+    # Inside a loss, a half value keeps the origin that names the loss's own parameter.
+    outer_origins = {} if m.frame.in_loss else _localize(m, function, values)
+    receiver = function.receiver if type(function.receiver) is Instance else None
+    key = function, tuple(values.values()), m.autocast, m.in_pipeline, in_loss, receiver and receiver.version
+    closure = function.scope.function is not None  # it reads names that may have changed since
+    result = None if closure else m.memo.get(key)
+    if result is None:
+        _note_call(m, definition, values)
+        site = CallSite(m.frame, node, args)
+        frame = Frame(function.scope.module, definition, function.scope, function.owner, receiver, site, m.autocast)
+        frame.in_loss = in_loss
+        changes = m.changes
+        result = _run(m, frame, definition, values)
+        if "custom_gradient" in marks:
+            result = _forward_value(m, result, node)
+        if not closure and changes == m.changes:
+            m.memo[key] = result
+    if not outer_origins:
+        return result
+    return map_tensors(result, lambda t: t._replace(origin=outer_origins[t.origin]) if t.origin in outer_origins else t)
+
+
+def is_loss(function: Function) -> bool:
+    if function.owner and function.owner.role in ("loss", "metric"):
+        return name_of(function.node) in ("call", "__call__", "update_state")
+    names = (param.name.value for param in parameters(function.node))
+    return bool(LOSS_NAME.search(name_of(function.node))) or any(map(LOSS_PARAMETER.match, names))
+
+
+def default_of(m: Machine, function: Function, param: cst.Param) -> Value:
+    if param.default is None:
+        return ()
+    key = param, function.scope
+    if key not in m.memo:
+        with m.inside(function.scope, None):
+            m.memo[key] = m.evaluate(param.default)
+    return m.memo[key]
+
+
+def _bind(m: Machine, function: Function, args: Args) -> dict[cst.Param, Value]:
+    params = function.node.params
+    positional = [Arg((function.receiver,)), *args.positional] if function.receiver else args.positional
+    by_position = [*params.posonly_params, *params.params]
+    values = {param: arg.value for param, arg in zip(by_position, positional, strict=False)}
+    keywords = dict(args.keywords)
+    for param in parameters(function.node):
+        if param in values:
+            continue
+        if arg := keywords.pop(param.name.value, None):
+            values[param] = arg.value
+        else:
+            hidden = UNKNOWN if args.more_positional or args.more_keywords else ()
+            values[param] = join(default_of(m, function, param), hidden) or UNKNOWN
+    if isinstance(params.star_arg, cst.Param):
+        extra = [*positional[len(by_position) :], *([Arg(UNKNOWN)] if args.more_positional else [])]
+        values[params.star_arg] = (sequence(extra, fixed=not args.more_positional),)
+    if params.star_kwarg:
+        entries = tuple((name, arg.value) for name, arg in keywords.items())
+        values[params.star_kwarg] = (Map(entries, UNKNOWN if args.more_keywords else ()),)
+    return values
+
+
+def _localize(m: Machine, function: Function, values: dict[cst.Param, Value]) -> dict[Origin | None, Origin | None]:
+    """Tie each half argument to its parameter, as another caller may pass other dtypes. Return the way back."""
+    back: dict[Origin | None, Origin | None] = {}
+    for param, value in values.items():
+        for index, atom in enumerate(value):
+            if type(atom) is Tensor and atom.dtype in HALVES and atom.kind == "tensor":
+                origin = m.origin(param, "parameter", function.scope.module)
+                back[origin] = atom.origin
+                values[param] = value = (*value[:index], atom._replace(origin=origin), *value[index + 1 :])
+    return back
+
+
+def _note_call(m: Machine, definition: Scope, values: dict[cst.Param, Value]) -> None:
+    m.entered.add(definition)
+    if m.in_pipeline:
+        m.exempt.add(definition)
+    elif definition not in m.seen and (name_of(definition) == "__init__" or _tell_dtypes(values)):
+        m.seen[definition] = {param.name.value: value for param, value in values.items()}
+
+
+def _tell_dtypes(values: dict[cst.Param, Value]) -> bool:
+    """Whether the first argument that may be a tensor is known."""
+    for value in values.values():
+        atoms = leaves(value)
+        if any(map(_has_dtype, atoms)):
+            return True
+        if any(type(atom) is Tensor or atom is UNKNOWN[0] for atom in atoms):
+            return False
+    return False
+
+
+def _has_dtype(atom: Atom) -> bool:
+    return (type(atom) is Tensor and atom.dtype != "unknown") or atom == Plain("numpy")
+
+
+def _run(m: Machine, frame: Frame, definition: Scope, values: dict[cst.Param, Value]) -> Value:
+    if frame.module.checked:
+        m.facts.frames.append(frame)
+    m.stack.append(definition)
+    with m.inside(frame, m.autocast):
+        for param, value in values.items():
+            m.bind(param.name.value, value, param)
+        if frame.module.checked:
+            frame.scopes[definition] = dict(frame.env)
+        if isinstance(definition, cst.Lambda):
+            frame.returns.append(Arg(m.evaluate(definition.body), definition.body))
+        elif m.execute(definition.body):
+            frame.returns.append(Arg(NONE))
+    m.stack.pop()
+    return UNKNOWN if frame.generator else join(*(arg.value for arg in frame.returns)) or UNKNOWN
+
+
+def _forward_value(m: Machine, result: Value, node: cst.CSTNode) -> Value:
+    """A custom gradient returns its value and a function, which gets gradients of that value's dtype."""
+    pairs = [atom.items for atom in result if type(atom) is Seq and len(atom.items) == 2]
+    for value, gradient in pairs:
+        m.call(gradient, Args([Arg(value)], more_positional=True), node)
+    return join(*(value for value, _ in pairs)) or UNKNOWN

@@ -1,0 +1,34 @@
+"""The machine, with its parts connected."""
+
+import libcst as cst
+
+from mplint.analysis import calls
+from mplint.analysis.expressions import EXPRESSIONS
+from mplint.analysis.machine import Machine
+from mplint.analysis.statements import STATEMENTS
+from mplint.analysis.values import UNKNOWN, Args, Value, join
+
+_WRAPPERS = (cst.IndentedBlock, cst.SimpleStatementLine, cst.SimpleStatementSuite, cst.Else, cst.Finally)
+
+
+class Interpreter(Machine):
+    def evaluate(self, node: cst.CSTNode) -> Value:
+        handler = EXPRESSIONS.get(type(node))
+        value = handler(self, node) if handler else UNKNOWN
+        frame = self.frame
+        if frame.module.checked:
+            earlier = frame.values.get(node)
+            frame.values[node] = value if earlier is None or earlier is value else join(earlier, value)
+        return value
+
+    def execute(self, node: cst.CSTNode) -> bool:
+        frame = self.frame
+        if type(node) not in _WRAPPERS:
+            self.fuel -= 1
+            if frame.module.checked and frame.function:
+                frame.scopes[node] = dict(frame.env)
+        handler = STATEMENTS.get(type(node))
+        return handler(self, node) if handler else True
+
+    def call(self, callee: Value, args: Args, node: cst.CSTNode) -> Value:
+        return calls.call(self, callee, args, node)

@@ -1,0 +1,271 @@
+"""What Keras does when a layer, model, loss or metric is made and called."""
+
+import libcst as cst
+
+from mplint.analysis.attributes import attribute
+from mplint.analysis.classes import member, prepared
+from mplint.analysis.containers import elements
+from mplint.analysis.dtypes import MIXED, POLICY, dtypes_in, policy_from, policy_of, read
+from mplint.analysis.facts import MIXED_POLICIES, Place, Weight
+from mplint.analysis.frames import Step
+from mplint.analysis.machine import Machine
+from mplint.analysis.operations import operands_of, record
+from mplint.analysis.values import (
+    HALVES,
+    INT,
+    UNKNOWN,
+    Arg,
+    Args,
+    Class,
+    Const,
+    DType,
+    Function,
+    Instance,
+    Partial,
+    Plain,
+    Tensor,
+    Value,
+    Why,
+    const,
+    halves,
+    is_huge,
+    join,
+    leaves,
+    map_leaves,
+    map_tensors,
+    passing,
+    several,
+    those,
+    wides,
+)
+from mplint.frameworks import layers as table
+from mplint.frameworks.layers import Role
+from mplint.frameworks.python import AUTOCAST
+
+OUTPUT = "<output>"  # the attribute in which a model keeps what it returns
+_AUTOCAST = "<autocast>"
+_FLOATS = HALVES | {"float32", "float64"}
+_SYMBOLIC = Tensor("caller", traits=frozenset({"loose", "symbolic"}))
+
+
+def instantiate(m: Machine, cls: Class, args: Args, node: cst.CSTNode) -> Value:
+    key = cls, tuple(arg.value for arg in args.positional), tuple((k, a.value) for k, a in args.keywords.items())
+    if key not in m.memo:
+        instance = Instance(cls, prepared(m, cls).outside, cls.role, node, m.frame, args)
+        m.memo[key] = (instance,)
+        m.instances.setdefault(cls, []).append(instance)
+        m.facts.layers += [instance] if cls.role in ("layer", "model") else []
+        changes = m.changes
+        with m.inside(m.frame, None):
+            m.call(attribute(m, (instance,), "__init__", node), args, node)
+        m.changes = changes  # a new object changes nothing that existed
+    if cls.role in ("layer", "model"):
+        m.event("layer", node, args)
+    return m.memo[key]
+
+
+def make_builtin(m: Machine, api: str, role: Role, args: Args, node: cst.CSTNode) -> Value:
+    instance = Instance(None, api, role, node, m.frame, args)
+    if role in ("layer", "model"):
+        m.event("layer", node, args)
+        m.facts.layers.append(instance)
+        changes = m.changes
+        initialize(m, instance, args, node)
+        m.changes = changes
+    return (instance,)
+
+
+def initialize(m: Machine, layer: Instance, args: Args, node: cst.CSTNode) -> None:
+    """The constructor of Keras's own class."""
+    dtype = args.get(2 if layer.api == "keras.layers.Layer" else None, "dtype")
+    policy = policy_from(dtype.value if dtype else ())
+    if dtype is None and args.more_keywords and layer.cls is None:
+        policy = (DType("caller"),)
+    m.write(layer, POLICY, policy)
+    if dtype and any(d.dtype == "compute" and d.form != "policy" for d in dtypes_in(dtype.value)):
+        m.facts.weights.append(Weight(m.frame, node, args, Tensor("compute", made_by=(layer,))))
+    if "autocast" in args.keywords:
+        m.write(layer, _AUTOCAST, args.keywords["autocast"].value)
+    if layer.api == table.SEQUENTIAL:
+        for arg in elements(args.value(0, "layers"))[0] if args.get(0, "layers") else ():
+            add_layer(m, layer, arg.value, arg.node or node)
+    elif layer.role == "model" and (outputs := args.get(1, "outputs")):
+        m.write(layer, OUTPUT, outputs.value)
+
+
+def add_layer(m: Machine, model: Instance, layer: Value, node: cst.CSTNode) -> None:
+    before = model.attributes.get(OUTPUT, (_SYMBOLIC,))
+    m.write(model, OUTPUT, layer if those(layer, Tensor) else m.call(layer, passing(before), node))
+
+
+def make_input(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    maker = Instance(None, table.INPUT, "plain", node, m.frame, args)
+    dtypes = dtypes_in(args.value(None, "dtype")) or [DType("unknown" if args.more_keywords else "float32")]
+    origin = m.origin(node, "input")
+    return tuple(Tensor(d.dtype, origin, traits=frozenset({"symbolic"}), made_by=(maker,)) for d in dtypes)
+
+
+def casts_inputs(layer: Instance) -> bool:
+    return layer.attributes.get(_AUTOCAST, const(True)) == const(True) and "_autocast" not in layer.attributes
+
+
+def call_instance(m: Machine, instance: Instance, args: Args, node: cst.CSTNode) -> Value:
+    if instance.cls and member(m, instance.cls, "__call__"):
+        return m.call(attribute(m, (instance,), "__call__", node), args, node)
+    if instance.role in ("layer", "model"):
+        return call_layer(m, instance, args, node)
+    if instance.role == "loss" and instance.cls:
+        if any(halves(arg.value) for arg in args.all()) and m.world.is_keras(3):
+            args = _cast_arguments(m, args, DType("float32"), node, len(args.all()))
+        return m.call(attribute(m, (instance,), "call", node), args, node)
+    return UNKNOWN
+
+
+def call_layer(m: Machine, layer: Instance, args: Args, node: cst.CSTNode) -> Value:
+    given = args.all()[0].value if args.all() else UNKNOWN
+    inputs = those(tuple(leaves(given)), Tensor)
+    layer.feeds_layers |= layer.role == "model" and (m.autocast is not None or _any_symbolic(inputs))
+    if layer.api not in table.REARRANGE:
+        for tensor in inputs:
+            if tensor.made_by:
+                tensor.made_by[0].feeds_layers = True
+    if layer.cls and member(m, layer.cls, "call"):
+        result = _call_source(m, layer, args, node)
+    else:
+        _record_autocast(m, layer, args.all()[:1], node)
+        result = call_builtin(m, layer, args, node)
+    # Outside any `call`, a layer that is applied where it is made is building a functional model.
+    building = m.autocast is None and layer.frame is m.frame and all("loose" in t.traits for t in inputs)
+    symbolic = _any_symbolic(inputs) or building
+    return map_tensors(
+        result, lambda t: t._replace(traits=t.traits | {"symbolic"} if symbolic else t.traits - {"symbolic"})
+    )
+
+
+def _any_symbolic(tensors: list[Tensor]) -> bool:
+    return any("symbolic" in tensor.traits for tensor in tensors)
+
+
+def build(m: Machine, layer: Instance, node: cst.CSTNode) -> None:
+    if not layer.built and layer.cls and member(m, layer.cls, "build"):
+        layer.built = True
+        with m.inside(m.frame, DType("unknown")):  # weights read as half only if a parent's `call` runs it
+            m.call(attribute(m, (layer,), "build", node), passing(several(join(INT, UNKNOWN))), node)
+
+
+def _call_source(m: Machine, layer: Instance, args: Args, node: cst.CSTNode) -> Value:
+    build(m, layer, node)
+    policy = policy_of(layer)
+    if casts_inputs(layer):
+        later = any(_needs_cast(arg.value, policy) for arg in args.all()[1:])
+        count = len(args.all()) if later and m.world.is_keras(3) else 1
+        _record_autocast(m, layer, args.all()[:count], node)
+        args = _cast_arguments(m, args, policy, node, count)
+    with m.inside(m.frame, policy):
+        result = m.call(attribute(m, (layer,), "call", node), args, node)
+    if layer.role == "model":
+        layer.attributes[OUTPUT] = result
+    return result
+
+
+def _needs_cast(value: Value, policy: DType) -> bool:
+    return bool((wides if policy.dtype in HALVES else halves)(tuple(leaves(value))))
+
+
+def _record_autocast(m: Machine, layer: Instance, cast: list[Arg], node: cst.CSTNode) -> None:
+    operands = [operand for arg in cast for operand in operands_of(m, arg)]
+    record(m, Step(AUTOCAST, node, m.frame, operands, {}, () if layer.cls else (Tensor(policy_of(layer).dtype),)))
+
+
+def _cast_arguments(m: Machine, args: Args, policy: DType, node: cst.CSTNode, count: int) -> Args:
+    """Cast the floats in the first `count` arguments, as Keras does before `call`."""
+    origin = m.origin(node, "layer" if policy.dtype in HALVES else "pinned")
+
+    def cast(atom: object) -> Tensor:
+        if type(atom) is not Tensor:
+            return Tensor(policy.dtype, origin, traits=frozenset({"loose"}))
+        size = atom.size if is_huge(atom.size) and "positions" not in atom.traits else None
+        rounded = atom.made_by if atom.made_by and atom.made_by[0].api == table.INPUT else ()
+        return Tensor(policy.dtype, origin, "tensor", atom.traits & {"loose", "mask"}, size, rounded)
+
+    def changed(index: int, arg: Arg) -> Arg:
+        value = map_tensors(read(m, arg.value), lambda t: t._replace(traits=t.traits - {"symbolic"}))
+        if index < count:
+            value = map_leaves(value, lambda a: cast(a) if _is_float(a) or (index == 0 and a == Plain("numpy")) else a)
+        return Arg(value, arg.node)
+
+    keywords = {name: changed(len(args.positional) + i, arg) for i, (name, arg) in enumerate(args.keywords.items())}
+    positional = [changed(index, arg) for index, arg in enumerate(args.positional)]
+    return Args(positional, keywords, args.more_positional, args.more_keywords)
+
+
+def _is_float(atom: object) -> bool:
+    return type(atom) is Tensor and atom.dtype in _FLOATS and "guessed" not in atom.traits
+
+
+def call_builtin(m: Machine, layer: Instance, args: Args, node: cst.CSTNode) -> Value:
+    """The result of a layer whose `call` is Keras's own."""
+    given = args.all()[0].value if args.all() else UNKNOWN
+    inputs = those(tuple(leaves(given)), Tensor)
+    if layer.role == "model":
+        return layer.attributes.get(OUTPUT, UNKNOWN)
+    if layer.api in ("", "keras.layers.Layer"):
+        return UNKNOWN
+    if layer.api in table.MAKE_INTEGERS:
+        return (Tensor("int"),)
+    if layer.api in table.MAKE_FLOAT32 or _upsamples_in_float32(m, layer):
+        return (Tensor("float32", m.origin(node, "returned")),)
+    if layer.api == table.EMBEDDING:
+        _note_lookup(m, inputs, node)
+    if layer.api not in table.MAKE_FLOATS and inputs and all(t.dtype not in (*_FLOATS, "unknown") for t in inputs):
+        return (Tensor(inputs[0].dtype),)
+    earlier = [t.made_by for t in inputs if t.made_by] if layer.api in table.REARRANGE else []
+    makers = [(*made_by[:4], layer) for made_by in earlier] or [(layer,)]
+    result = join(*(_output(m, layer, policy, node, made_by) for policy in _policies(m, layer) for made_by in makers))
+    inner = () if layer.cls else layer.args.value(0, "function", "layer", "cell")
+    with m.inside(m.frame, policy_of(layer)):
+        if layer.api == table.LAMBDA:
+            return m.call(inner, _cast_arguments(m, passing(_as_float(given)), policy_of(layer), node, 1), node)
+        if layer.api in table.WRAPPERS and those(inner, Instance):
+            return m.call(inner, passing(_as_float(given)), node)
+        activation = layer.args.value(table.ACTIVATION_POSITION.get(layer.api), "activation") if not layer.cls else ()
+        if functions := tuple(atom for atom in activation if type(atom) in (Function, Partial)):
+            m.call(functions, passing(result), node)
+    return result
+
+
+def _as_float(given: Value) -> Value:
+    return (_SYMBOLIC,) if given == UNKNOWN else given
+
+
+def _upsamples_in_float32(m: Machine, layer: Instance) -> bool:
+    if layer.api not in table.FLOAT32_IF_BILINEAR_ON_KERAS_2 or layer.cls:
+        return False
+    methods = those(layer.args.value(2, "interpolation"), Const)
+    return any(method.value != "nearest" for method in methods) and m.world.is_keras(2)
+
+
+def _policies(m: Machine, layer: Instance) -> list[DType]:
+    policies = those(layer.attributes.get(POLICY, (MIXED,)), DType)
+    # A layer made on import keeps the policy of that moment, which may be before the program sets it.
+    if layer.frame.function is None and m.autocast and policies == [MIXED] and not _policy_is_set(m):
+        return [MIXED, DType("float32", m.origin(layer.node, "import_time", layer.frame.module))]
+    return policies
+
+
+def _policy_is_set(m: Machine) -> bool:
+    return any(event.kind in MIXED_POLICIES for event in m.facts.events)
+
+
+def _output(m: Machine, layer: Instance, policy: DType, node: cst.CSTNode, made_by: tuple[Instance, ...]) -> Value:
+    if policy.dtype != "float32":
+        return (Tensor(policy.dtype, m.origin(node, "layer"), made_by=made_by),)
+    cause = policy.origin.why if policy.origin else "pinned"
+    why: Why = "accidental_pin" if cause == "variable_dtype" else "import_time" if cause == "import_time" else "pinned"
+    return (Tensor("float32", m.origin(layer.node, why, layer.frame.module), made_by=made_by),)
+
+
+def _note_lookup(m: Machine, inputs: list[Tensor], node: cst.CSTNode) -> None:
+    for tensor in inputs:
+        if tensor.dtype in HALVES and tensor.made_by and tensor.made_by[0].api == table.INPUT:
+            m.facts.rounded_ids.append((tensor.made_by[0], Place(m.frame, node)))

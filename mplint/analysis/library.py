@@ -1,0 +1,163 @@
+"""The functions of TensorFlow and Keras that are more than a row in the op tables."""
+
+from collections.abc import Callable
+from functools import partial
+
+import libcst as cst
+
+from mplint.analysis import control
+from mplint.analysis.dtypes import MIXED, as_dtype, dtypes_in, tensor_of
+from mplint.analysis.layers import make_input
+from mplint.analysis.machine import Machine
+from mplint.analysis.operations import operate
+from mplint.analysis.values import (
+    HALVES,
+    INT,
+    NONE,
+    OTHER,
+    UNKNOWN,
+    Args,
+    Const,
+    DType,
+    Function,
+    Instance,
+    Ref,
+    Tensor,
+    Value,
+    const,
+    join,
+    several,
+    those,
+)
+from mplint.analysis.variables import make_variable, store
+from mplint.frameworks import OPS
+from mplint.frameworks.names import KERAS_EPSILON
+
+Handler = Callable[[Machine, Args, cst.CSTNode], Value]
+
+
+def _constant(value: Value) -> Handler:
+    return lambda m, args, node: value
+
+
+def _first_argument(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    return args.value(0) or UNKNOWN
+
+
+def _floatx(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    return (DType("float32", m.origin(node, "floatx"), "string"),)
+
+
+def _dtype(m: Machine, args: Args, node: cst.CSTNode, form: str) -> Value:
+    return tuple(d._replace(form=form) for d in dtypes_in(args.value(0, "type_value", "name"))) or UNKNOWN  # type: ignore[arg-type]
+
+
+def _dtype_of(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    tensors = [tensor for tensor in those(args.value(0), Tensor) if tensor.kind != "weight"]
+    return tuple(DType(tensor.dtype, tensor.origin, "string", borrowed=True) for tensor in tensors) or UNKNOWN
+
+
+def _spec(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    """A `TensorSpec` stands for its dtype."""
+    return tuple(dtype._replace(form="any") for dtype in dtypes_in(args.value(1, "dtype") or const("float32")))
+
+
+def _result_type(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    dtypes = [as_dtype(atom) for arg in args.positional for atom in arg.value if type(atom) in (DType, Const)]
+    widest = [dtype for dtype in dtypes if dtype.dtype == "float32"]
+    return (widest[0],) if widest and any(dtype.dtype in HALVES for dtype in dtypes) else UNKNOWN
+
+
+def _tensor_array(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    return tuple(tensor_of(m, d, node)._replace(kind="array") for d in dtypes_in(args.value(0, "dtype"))) or UNKNOWN
+
+
+def _assign(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    variable, value = args.get(0, "ref", "x"), args.get(1, "value", "new_x")
+    return store(m, variable, value, node) if variable and value else UNKNOWN
+
+
+def _activation(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    """`activations.get`: whichever function it names, that keeps its argument's dtype."""
+    return tuple(a if type(a) in (Function, Instance) else Ref("keras.activations.relu") for a in args.value(0) or NONE)
+
+
+def _set_policy(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    policy = args.value(0, "policy")
+    if not any(dtype.dtype == "compute" for dtype in dtypes_in(policy)):
+        m.event("other_policy", node, args)
+    elif (
+        any(atom.value == "mixed_float16" for atom in those(policy, Const))
+        or "mixed_float16" in m.frame.module.tree.text
+    ):
+        m.event("float16_policy", node, args)
+    else:
+        m.event("bfloat16_policy", node, args)
+    return NONE
+
+
+def _event(kind: str) -> Handler:
+    def note(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+        m.event(kind, node, args)
+        return UNKNOWN
+
+    return note
+
+
+def _cond(m: Machine, args: Args, node: cst.CSTNode, traced: bool = True) -> Value:
+    first, second = args.get(1, "true_fn", "then_expression"), args.get(2, "false_fn", "else_expression")
+    return control.choose(m, first, second, node, traced=traced)
+
+
+def _in_train_phase(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    return control.choose(m, args.get(0, "x"), args.get(1, "alt"), node, traced=False)
+
+
+def _top_k(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    source = args.get(0, "input", "x")
+    return control.pair(operate(m, OPS["tf.reduce_max"], node, source), (Tensor("int"),)) if source else UNKNOWN
+
+
+def _each(handler: Handler, names: str) -> dict[str, Handler]:
+    return dict.fromkeys(names.split(), handler)
+
+
+FUNCTIONS: dict[str, Handler] = {
+    "keras.Input": make_input,
+    "keras.backend.floatx": _floatx,
+    "keras.backend.epsilon": _constant(const(KERAS_EPSILON)),
+    "keras.backend.dtype": _dtype_of,
+    "keras.backend.result_type": _result_type,
+    "keras.backend.variable": partial(make_variable, dtype_position=1, floatx=True),
+    "keras.backend.rnn": control.rnn,
+    "keras.backend.in_train_phase": _in_train_phase,
+    "keras.backend.clear_session": _event("clear"),
+    "keras.activations.get": _activation,
+    "tf.Variable": partial(make_variable, dtype_position=6, floatx=False),
+    "tf.TensorArray": _tensor_array,
+    "tf.nest.flatten": control.flatten,
+    "tf.top_k": _top_k,
+    **_each(_constant(several(INT)), "keras.backend.int_shape keras.ops.shape tf.TensorShape"),
+    **_each(_constant(INT), "keras.backend.ndim keras.ops.ndim"),
+    **_each(_constant(join(const(True, exact=False))), "tf.executing_eagerly tf.is_tensor"),
+    **_each(_constant(OTHER), "keras.backend.image_data_format keras.backend.backend"),
+    **_each(_first_argument, "tf.function tf.recompute_grad"),
+    **_each(partial(_dtype, form="object"), "tf.as_dtype"),
+    **_each(partial(_dtype, form="string"), "keras.backend.standardize_dtype numpy.finfo ml_dtypes.finfo"),
+    **_each(partial(_dtype, form="string"), "tf.experimental.numpy.finfo"),
+    **_each(partial(_dtype, form="policy"), "keras.mixed_precision.Policy keras.mixed_precision.experimental.Policy"),
+    **_each(
+        _constant((MIXED,)), "keras.mixed_precision.global_policy keras.mixed_precision.experimental.global_policy"
+    ),
+    **_each(_set_policy, "keras.mixed_precision.set_global_policy keras.mixed_precision.experimental.set_policy"),
+    **_each(_event("wrap"), "keras.mixed_precision.LossScaleOptimizer"),
+    **_each(_event("wrap"), "keras.mixed_precision.experimental.LossScaleOptimizer"),
+    **_each(_spec, "tf.TensorSpec tf.RaggedTensorSpec"),
+    **_each(_assign, "tf.assign tf.assign_add tf.assign_sub keras.backend.update keras.backend.update_add"),
+    **_each(_cond, "tf.cond keras.ops.cond keras.backend.switch"),
+    **_each(partial(_cond, traced=False), "tf.smart_cond"),
+    **_each(control.while_loop, "tf.while_loop keras.ops.while_loop"),
+    **_each(control.scan, "tf.scan tf.foldl tf.foldr"),
+    **_each(control.map_function, "tf.map_fn tf.vectorized_map keras.backend.map_fn keras.ops.vectorized_map"),
+    **_each(control.map_structure, "tf.nest.map_structure keras.tree.map_structure"),
+}

@@ -1,0 +1,185 @@
+"""The state of one analysis, and the three operations through which its parts call each other."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import libcst as cst
+
+from mplint.analysis.facts import Event, Facts
+from mplint.analysis.frames import Binding, Env, Frame, Module
+from mplint.analysis.syntax import Scope
+from mplint.analysis.values import (
+    UNBOUND,
+    Args,
+    Class,
+    DType,
+    Function,
+    Instance,
+    Origin,
+    Ref,
+    Tensor,
+    Value,
+    Why,
+    halves,
+    join,
+    wides,
+)
+from mplint.finding import Target
+from mplint.source.files import Files
+
+Route = Callable[[], bool]  # runs one path through a branch, and says whether it reaches the end
+_Slot = tuple[Instance, str]
+
+
+class Machine(ABC):
+    def __init__(self, facts: Facts, target: Target, files: Files) -> None:
+        self.facts = facts
+        self.world = facts.world
+        self.target = target
+        self.files = files
+        self.frame = facts.module.frame
+        self.autocast: DType | None = None
+        self.in_pipeline = False
+        self.entry = 0
+        self.fuel = 0
+        self.stack: list[Scope] = []
+        self.loops: list[list[Env]] = []  # for each open loop, the states at its `break`s and `continue`s
+        self.modules: dict[Path, Module | None] = {}
+        self.roots: list[Path] = []
+        self.resolved: dict[Ref, Value] = {}
+        self.memo: dict[Any, Value] = {}
+        self.changes = 0  # counts writes to objects; a call that makes one is not remembered
+        self.classes: dict[cst.ClassDef, Class] = {}
+        self.instances: dict[Class, list[Instance]] = {}
+        self.closures: list[Function] = []
+        self.entered: set[Scope] = set()
+        self.seen: dict[Scope, dict[str, Value]] = {}  # the arguments of a function's first informative call
+        self.pruned: set[Scope | None] = set()  # functions with a branch that some call left out
+        self.exempt: set[Scope] = set()  # functions that run where no half value comes
+        self._origins: dict[tuple[int, Why], Origin] = {}
+        self._undo: list[tuple[_Slot, Value | None]] = []
+        self._tests: set[str] = set()
+
+    @abstractmethod
+    def evaluate(self, node: cst.CSTNode) -> Value: ...
+
+    @abstractmethod
+    def execute(self, node: cst.CSTNode) -> bool:
+        """Run a statement or block, and say whether control reaches its end."""
+
+    @abstractmethod
+    def call(self, callee: Value, args: Args, node: cst.CSTNode) -> Value: ...
+
+    def origin(self, node: cst.CSTNode, why: Why, module: Module | None = None) -> Origin:
+        key = id(node), why
+        if key not in self._origins:
+            self._origins[key] = Origin(node, module or self.frame.module, why)
+        return self._origins[key]
+
+    def event(self, kind: Any, node: cst.CSTNode, args: Args) -> None:
+        self.facts.events.append(Event(kind, self.frame, node, args, self.entry))
+
+    def give_up(self, node: cst.CSTNode, reason: str) -> None:
+        if self.frame.module.checked:
+            self.facts.gaps.setdefault(node, reason)
+
+    @contextmanager
+    def inside(self, frame: Frame, autocast: DType | None) -> Iterator[None]:
+        saved = self.frame, self.autocast, self.loops
+        self.frame, self.autocast, self.loops = frame, autocast, []
+        try:
+            yield
+        finally:
+            self.frame, self.autocast, self.loops = saved
+
+    @contextmanager
+    def pipeline(self) -> Iterator[None]:
+        saved, self.in_pipeline = self.in_pipeline, True
+        try:
+            yield
+        finally:
+            self.in_pipeline = saved
+
+    def bind(self, name: str, value: Value, site: cst.CSTNode) -> None:
+        self.frame.env[name] = Binding(value, frozenset((site,)))
+
+    def write(self, instance: Instance, name: str, value: Value) -> None:
+        if instance.attributes.get(name) != value:
+            self.assume(instance, name, value)
+            instance.version += 1
+            self.changes += 1
+
+    def assume(self, instance: Instance, name: str, value: Value) -> None:
+        """Set an attribute on the present path only."""
+        self._undo.append(((instance, name), instance.attributes.get(name)))
+        instance.attributes[name] = value
+
+    def branch(self, paths: Sequence[Route], test: str = "") -> bool:
+        """Run each path from the present state, and join what they leave. `test` names what chose between two."""
+        frame, start = self.frame, self.frame.env
+        envs: list[Env] = []
+        dead: list[Env] = []
+        writes: list[dict[_Slot, Value]] = []
+        for index, path in enumerate(paths):
+            frame.env = _given(start, (test, index == 0)) if test in self._tests else dict(start)
+            mark = len(self._undo)
+            (envs if path() else dead).append(frame.env)
+            writes.append(self._roll_back(mark))
+        if test and len(envs) == 2 and _tag(envs[0], envs[1], test):
+            self._tests.add(test)
+        frame.env = merged(envs or dead)
+        for slot in dict.fromkeys(slot for written in writes for slot in written):
+            instance, name = slot
+            before = instance.attributes.get(name, ())
+            after = join(*(written.get(slot, before) for written in writes))
+            self.assume(instance, name, before if set(after) == set(before) else after)
+        return bool(envs)
+
+    def _roll_back(self, mark: int) -> dict[_Slot, Value]:
+        written: dict[_Slot, Value] = {}
+        for slot, before in self._undo[mark:]:
+            instance, name = slot
+            if slot not in written:
+                written[slot] = instance.attributes[name]
+                if before is not None:  # a new attribute stays: its object may be remembered and used on other paths
+                    instance.attributes[name] = before
+        del self._undo[mark:]
+        return written
+
+
+def merged(envs: Sequence[Env]) -> Env:
+    result = envs[0]
+    missing = Binding((UNBOUND,), frozenset())
+    for env in envs[1:]:
+        result = dict(result)
+        for name in result | env:
+            a, b = result.get(name, missing), env.get(name, missing)
+            if a is not b:
+                result[name] = Binding(join(a.value, b.value), a.sites | b.sites)
+    return result
+
+
+def _tag(taken: Env, other: Env, test: str) -> bool:
+    """Where a test decides between half and float32, remember that: the same test may undo it later."""
+    tagged = False
+    for name, a in taken.items():
+        b = other.get(name, a)
+        if a is not b and ((halves(a.value) and wides(b.value)) or (wides(a.value) and halves(b.value))):
+            for env, outcome in ((taken, True), (other, False)):
+                atoms = (x._replace(when=(test, outcome)) if type(x) is Tensor else x for x in env[name].value)
+                env[name] = env[name]._replace(value=tuple(atoms))
+            tagged = True
+    return tagged
+
+
+def _given(env: Env, outcome: tuple[str, bool]) -> Env:
+    ruled_out = outcome[0], not outcome[1]
+    narrowed = dict(env)
+    for name, binding in env.items():
+        kept = tuple(atom for atom in binding.value if type(atom) is not Tensor or atom.when != ruled_out)
+        if 0 < len(kept) < len(binding.value):
+            narrowed[name] = binding._replace(value=kept)
+    return narrowed

@@ -1,0 +1,132 @@
+"""What an op's result inherits besides its dtype: its size, and the reasons to keep it in float32."""
+
+from mplint.analysis.frames import Step
+from mplint.analysis.values import (
+    HALVES,
+    Atom,
+    Const,
+    Plain,
+    Tensor,
+    Trait,
+    Value,
+    is_huge,
+    is_tiny,
+    size_of,
+)
+from mplint.frameworks.op import Effect
+from mplint.frameworks.python import FOLDS
+
+_COPY: frozenset[Effect] = frozenset({"move", "cast", "convert", "constant"})
+_LINEAR: frozenset[Effect] = _COPY | {"add", "subtract", "multiply", "divide", "negate", "clamp", "select"}
+_BOUNDED: frozenset[Effect] = frozenset({"wave", "squash", "sigmoid", "softmax", "compare", "make", "ones"})
+
+# The effects through which each trait survives.
+_SURVIVES: dict[Trait, frozenset[Effect]] = {
+    "positions": _LINEAR | {"product"},
+    "mask": _LINEAR,
+    "extent": _COPY | {"add", "subtract", "clamp"},
+    "count": _COPY | {"add", "subtract", "multiply", "clamp"},
+    "guarded": _COPY | {"root", "inverse_root", "reciprocal"},
+}
+_OF_PLAIN: dict[str, Trait] = {"int": "extent", "count": "count"}
+
+
+def inherit(step: Step, result: Tensor) -> Tensor:
+    effect = step.op.effect
+    per_operand = [_traits(operand.value) for operand in step.operands]
+    before = frozenset().union(*per_operand)
+    traits: set[Trait] = {trait for trait in before if effect in _SURVIVES.get(trait, ())}
+    traits |= result.traits
+    if "symbolic" in before:
+        traits.add("symbolic")
+    if effect in ("range", "linspace"):
+        traits.add("positions")
+    elif effect == "shape":
+        traits.add("extent")
+    elif effect in ("mask", "ones") or result.dtype == "bool":
+        traits.add("mask")
+    elif (effect == "count" and result.dtype == "int") or (
+        effect == "multiply" and all("extent" in each for each in per_operand)
+    ):
+        traits.add("count")
+    if "mask" in traits and effect in ("add", "subtract", "multiply", "select") and not _only_masks(step, per_operand):
+        traits.discard("mask")
+    if result.dtype == "float32":
+        if "upcast" in before and effect not in _BOUNDED:
+            traits.add("upcast")
+        if effect in ("add", "clamp") and any(is_tiny(size_of(a)) for o in step.operands for a in o.value):
+            traits.add("guarded")
+    elif result.dtype in HALVES:
+        traits -= {"positions", "count", "guarded", "upcast"}
+    size, constant = _size(step, "positions" in traits)
+    if constant:
+        traits.add("constant")
+    # Once a half value has overflowed or vanished, that step is the fault; later ones are not.
+    if result.dtype in HALVES and (is_huge(size) or is_tiny(size)) and effect != "move":
+        size = None
+    return result._replace(traits=frozenset(traits), size=size)
+
+
+def _traits(value: Value) -> frozenset[Trait]:
+    found: frozenset[Trait] = frozenset()
+    for atom in value:
+        if type(atom) is Tensor:
+            found |= atom.traits
+        elif type(atom) is Plain and atom.kind in _OF_PLAIN:
+            found |= {_OF_PLAIN[atom.kind]}
+    return found
+
+
+def _only_masks(step: Step, per_operand: list[frozenset[Trait]]) -> bool:
+    pairs = zip(step.operands, per_operand, strict=True)
+    return all("mask" in traits or all(map(_is_constant, operand.value)) for operand, traits in pairs)
+
+
+def _is_constant(atom: Atom) -> bool:
+    return type(atom) is Const or (type(atom) is Tensor and "constant" in atom.traits)
+
+
+def _most_extreme(value: Value) -> float | None:
+    found = [size for atom in value if (size := size_of(atom)) is not None]
+    return max(found, key=lambda size: (is_huge(size), is_tiny(size), abs(size)), default=None)
+
+
+def _size(step: Step, positions: bool) -> tuple[float | None, bool]:
+    """The result's size, and whether the result is that very constant."""
+    effect = step.op.effect
+    if effect == "ones":
+        return 1.0, True
+    known = [_most_extreme(operand.value) for operand in step.operands]
+    if effect == "range":
+        return range_end(step), False
+    numbers = [size for size in known if size is not None]
+    if not numbers:
+        return None, False
+    constant = len(numbers) == len(known) and all(_is_constant(a) for o in step.operands for a in o.value)
+    if constant and effect in FOLDS:
+        try:
+            return float(FOLDS[effect](*numbers)), True
+        except (ArithmeticError, TypeError, ValueError):
+            return None, False
+    extreme = max(numbers, key=lambda size: (is_huge(size), is_tiny(size), abs(size)))
+    if effect in _COPY:
+        return extreme, constant
+    if positions:
+        return (sum(numbers) if effect == "add" and len(numbers) == len(known) else None), False
+    if effect == "multiply":
+        extreme = numbers[0] * numbers[1] if len(numbers) == 2 else extreme
+    elif effect == "divide":
+        extreme = known[0] / (known[1] or 1) if known[0] is not None else 0
+    elif effect == "negate" or (effect == "subtract" and known[-1] == extreme):
+        extreme = -extreme
+    elif effect not in ("add", "subtract", "select"):
+        return None, False
+    return (extreme if is_huge(extreme) else None), False
+
+
+def range_end(step: Step) -> float | None:
+    """The largest magnitude that a range reaches, if its bounds are constants."""
+    bounds = [step.named[name].value for name in step.op.parameters[:2] if name in step.named]
+    if not bounds or not all(_is_constant(atom) and size_of(atom) is not None for value in bounds for atom in value):
+        return None
+    return max(abs(size_of(atom) or 0) for value in bounds for atom in value)

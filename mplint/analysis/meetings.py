@@ -1,0 +1,104 @@
+"""Where operands must agree: find the clashes, and the dtype with which to go on."""
+
+from mplint.analysis.facts import Clash
+from mplint.analysis.frames import Operand, Step
+from mplint.analysis.machine import Machine
+from mplint.analysis.values import ANYTHING, HALVES, Const, Plain, Tensor, halves, size_of, those, wides
+
+_UNKNOWN = Tensor("unknown")
+
+
+def agree(m: Machine, step: Step) -> list[Tensor]:
+    """The tensors that the result takes after; none if all operands are Python values."""
+    operands = [operand for operand in step.operands if any(type(atom) is Tensor for atom in operand.value)]
+    unknown = [operand for operand in step.operands if _is_unknown(operand)]
+    half = sorted((o for o in operands if halves(o.value)), key=_least_sure)
+    wide = [operand for operand in operands if wides(operand.value)]
+    if half and _promotes(m, step, half[0], wide):
+        if wide:
+            return [atom._replace(traits=atom.traits | {"upcast"}) for atom in wides(wide[0].value)]
+        if any(Plain("numpy") in operand.value for operand in step.operands) and step.op.promotes:
+            return [Tensor("float32", m.origin(step.node, "promoted"), traits=frozenset({"guessed"}))]
+        if unknown:
+            return [_UNKNOWN]
+    elif half:
+        found = [clash for operand in wide if (clash := _clash(step, operand, half))]
+        found += _python_first(m, step, half[0])
+        m.facts.clashes += found
+        if any(clash.proved for clash in found):
+            return halves(half[0].value)
+        m.facts.clashes += [c for operand in unknown if (c := _unsure_conversion(step, operand, half[0]))]
+    elif wide and unknown and not step.op.promotes and not m.in_pipeline:
+        m.facts.clashes += [Clash(step, o, unknown[0], wides(o.value)[0], _UNKNOWN, proved=False) for o in wide]
+    if len(wide) > 1 or step.op.refuses:
+        m.facts.relied_on.update(atom.origin for operand in wide for atom in wides(operand.value) if atom.origin)
+    if not operands:
+        return [_UNKNOWN] if unknown else []
+    return those(min(operands, key=_least_sure).value, Tensor)
+
+
+def _is_unknown(operand: Operand) -> bool:
+    return all(atom is ANYTHING or (type(atom) is Tensor and atom.dtype == "unknown") for atom in operand.value)
+
+
+def _least_sure(operand: Operand) -> tuple[bool, ...]:
+    """Sorts first the operand that says most about the result."""
+    tensors = those(operand.value, Tensor)
+    return (
+        all(atom.dtype == "unknown" for atom in tensors),
+        any("guessed" in atom.traits or "doubtful" in atom.traits for atom in tensors),
+        len({atom.dtype in HALVES for atom in tensors}) > 1 or ANYTHING in operand.value,
+        not all(atom.dtype == "int" for atom in tensors) and any("loose" in atom.traits for atom in tensors),
+        any(atom.dtype == "caller" for atom in tensors),
+        any(atom.kind == "weight" for atom in tensors),
+    )
+
+
+def _promotes(m: Machine, step: Step, half: Operand, wide: list[Operand]) -> bool:
+    if step.op.promotes or not wide or step.op.family != "operator":
+        return step.op.promotes
+    tensors = [atom for operand in (half, *wide) for atom in those(operand.value, Tensor)]
+    if any("symbolic" in atom.traits for atom in tensors):
+        return m.world.is_keras(3)
+    if all(atom.kind == "keras_variable" for atom in wides(wide[0].value)):
+        # A Keras 3 variable takes over the operator, except from the right of `+` and `@`.
+        return (wide[0] is step.operands[0] or step.op.effect not in ("add", "product")) and m.world.is_keras(3)
+    return False
+
+
+def _clash(step: Step, wide: Operand, candidates: list[Operand]) -> Clash | None:
+    for half in candidates:
+        if half is wide:
+            continue
+        either_way = bool(halves(wide.value) and wides(half.value))
+        for wide_atom in wides(wide.value):
+            for half_atom in halves(half.value):
+                if wide_atom.when and half_atom.when and wide_atom.when[0] == half_atom.when[0]:
+                    if wide_atom.when != half_atom.when:
+                        continue
+                elif either_way:  # both are half or both are float32, for all that is known
+                    continue
+                return Clash(step, wide, half, wide_atom, half_atom, _is_float_meeting(step, wide_atom, half_atom))
+    return None
+
+
+def _is_float_meeting(step: Step, wide: Tensor, half: Tensor) -> bool:
+    """Both sides may be integers where one is a setting and the other an untouched argument."""
+    if "guessed" in wide.traits and ("loose" in half.traits or half.dtype == "caller"):
+        return step.op.effect in ("multiply", "divide", "product") and "doubtful" not in half.traits
+    return True
+
+
+def _python_first(m: Machine, step: Step, half: Operand) -> list[Clash]:
+    first = step.operands[0]
+    if not step.op.first_decides or first is half or first.node is None or first.within is not None:
+        return []
+    if not all(atom == Plain("float") or (type(atom) is Const and atom.type is float) for atom in first.value):
+        return []
+    atom = Tensor("float32", m.origin(first.node, "default"), size=size_of(first.value[0]))
+    return [Clash(step, first, half, atom, halves(half.value)[0])]
+
+
+def _unsure_conversion(step: Step, operand: Operand, half: Operand) -> Clash | None:
+    converted = [atom for atom in those(operand.value, Tensor) if atom.origin and atom.origin.why == "converted"]
+    return Clash(step, operand, half, converted[0], halves(half.value)[0], proved=False) if converted else None

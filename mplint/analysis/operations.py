@@ -1,0 +1,172 @@
+"""Apply a row of the op tables to values."""
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from mplint.analysis.dtypes import dtypes_in, read, tensor_of
+from mplint.analysis.facts import Clash
+from mplint.analysis.frames import Operand, Step
+from mplint.analysis.machine import Machine
+from mplint.analysis.magnitudes import inherit
+from mplint.analysis.meetings import agree
+from mplint.analysis.values import (
+    HALVES,
+    NOTHING,
+    Arg,
+    Args,
+    Atom,
+    Const,
+    Dtype,
+    Instance,
+    Plain,
+    Seq,
+    Tensor,
+    Trait,
+    Value,
+    Why,
+    halves,
+    join,
+    members,
+    several,
+    those,
+    wides,
+)
+from mplint.frameworks.op import Op
+
+_GUESSED: frozenset[Trait] = frozenset({"guessed"})
+_REAL_PART: dict[Dtype, Dtype] = {"complex": "float32", "complex_of_half": "compute", "other": "unknown"}
+_CONVERSIONS: dict[str, Why] = {"convert": "converted", "cast": "converted", "constant": "written"}
+
+
+def call_op(m: Machine, op: Op, args: Args, node: cst.CSTNode) -> Value:
+    named = dict(zip(op.parameters, args.positional, strict=False)) | args.keywords
+    given = [named[name] for name in op.operands if name in named]
+    if "..." in op.operands:
+        given = args.positional[op.parameters.index("...") :]
+    step = Step(op, node, m.frame, [operand for arg in given for operand in operands_of(m, arg)], named)
+    step.complete = not (args.more_positional or args.more_keywords)
+    for name in op.float32_only:
+        if name in named:
+            named[name] = named[name]._replace(value=read(m, named[name].value))
+    return run(m, step)
+
+
+def operate(m: Machine, op: Op, node: cst.CSTNode, *args: Arg) -> Value:
+    return run(m, Step(op, node, m.frame, [operand for arg in args for operand in operands_of(m, arg)], {}))
+
+
+def operands_of(m: Machine, arg: Arg, within: cst.CSTNode | None = None) -> Iterator[Operand]:
+    """An argument, or each item of it if it is a list."""
+    single = tuple(atom for atom in arg.value if type(atom) is not Seq and atom != NOTHING)
+    if single:
+        known = arg.node in m.frame.values or not m.frame.module.checked
+        yield Operand(read(m, single), arg.node if known else None, within)
+    for seq in those(arg.value, Seq):
+        for member in members(seq):
+            yield from operands_of(m, member, within or arg.node)
+
+
+def run(m: Machine, step: Step) -> Value:
+    lead = agree(m, step)
+    dtype = step.named.get("dtype")
+    if dtype is None and not lead:
+        dtype = step.named.get("dtype_hint")
+    results = [tensor_of(m, each, step.node) for each in dtypes_in(dtype.value)] if dtype else []
+    if not results or (dtype and NOTHING in dtype.value):
+        hidden = step.op.takes_dtype and not step.complete
+        results += [Tensor("unknown")] if hidden else _by_default(m, step, lead)
+    results = _reconcile(m, step, lead, results)
+    step.result = join(*((inherit(step, result),) for result in results))
+    if step.op.effect in ("softmax", "sigmoid") and m.frame.module.checked:
+        maker = Instance(None, step.op.effect, "plain", step.node, m.frame, Args())
+        step.result = tuple(atom._replace(made_by=(maker,)) for atom in those(step.result, Tensor))
+    elif step.op.effect != "move":
+        for atom in lead:
+            if atom.made_by:
+                atom.made_by[0].feeds_layers = True
+    record(m, step)
+    return several(step.result) if step.op.result == "several" else step.result
+
+
+def record(m: Machine, step: Step) -> None:
+    if m.frame.module.checked:
+        m.frame.steps[step.node] = step
+        values = (step.result, *(operand.value for operand in step.operands))
+        if step.op.effect == "range" or step.op.float32_only or any(map(halves, values)):
+            m.facts.steps.append(step)
+
+
+def _by_default(m: Machine, step: Step, lead: list[Tensor]) -> list[Tensor]:
+    op = step.op
+    if op.result in ("same", "several") or (lead and op.effect == "mask") or _keeps_dtype(step):
+        return [_like(step, atom) for atom in lead] or _from_python(m, step)
+    if op.result == "real":
+        real = [(atom, _REAL_PART.get(atom.dtype)) for atom in lead]
+        origin = m.origin(step.node, "returned")
+        return [Tensor(part, origin) if part else _like(step, atom) for atom, part in real] or _from_python(m, step)
+    if op.result == "complex":
+        return [Tensor("complex_of_half" if halves(tuple(lead)) else "complex" if wides(tuple(lead)) else "unknown")]
+    if op.result == "float32":
+        why: Why = "default" if op.takes_dtype or op.effect == "mask" else "returned"
+        why = "floatx" if op.effect == "cast" and not op.takes_dtype else why
+        return [Tensor("float32", m.origin(step.node, "written" if op.effect == "constant" else why))]
+    return [Tensor(op.result)]  # type: ignore[arg-type]
+
+
+def _keeps_dtype(step: Step) -> bool:
+    """Whether a resize may pick the nearest pixel, which is the one method that does not return float32."""
+    method = step.named.get("method")
+    return method is not None and not all(map(_interpolates, method.value))
+
+
+def _interpolates(atom: Atom) -> bool:
+    spelling = atom.value if type(atom) is Const else getattr(atom, "dotted", "nearest")
+    return "nearest" not in str(spelling).lower()
+
+
+def _like(step: Step, atom: Tensor) -> Tensor:
+    if atom.dtype == "int" and step.op.effect == "divide":
+        return Tensor("float64")
+    kept = atom.traits & ({"guessed", "upcast", "doubtful"} if step.op.family == "operator" else {"guessed", "upcast"})
+    if step.op.effect in ("wave", "softmax", "sigmoid", "make", "ones"):
+        kept -= {"upcast"}
+    return Tensor(atom.dtype, atom.origin, "tensor", kept, None, (), atom.when)
+
+
+def _from_python(m: Machine, step: Step) -> list[Tensor]:
+    """The tensor that TensorFlow makes of Python values when no operand tells it the dtype."""
+    atoms = [atom for operand in step.operands for atom in operand.value]
+    kinds = {atom.type.__name__ if type(atom) is Const else atom.kind if type(atom) is Plain else "?" for atom in atoms}
+    origin = m.origin(step.node, _CONVERSIONS.get(step.op.effect, "default"))
+    if not kinds or kinds & {"?", "other", "str"}:
+        return [Tensor("unknown")]
+    if "float" in kinds:
+        return [Tensor("float32", origin)]
+    if kinds & {"setting", "numpy"} and step.op.effect != "range":
+        return [Tensor("float32", origin, traits=_GUESSED)]
+    return [Tensor("bool" if kinds == {"bool"} else "int")]
+
+
+def _reconcile(m: Machine, step: Step, lead: list[Tensor], results: list[Tensor]) -> list[Tensor]:
+    """Handle the ops whose dtype may differ from their operands', and go on as their fix would."""
+    op, first = step.op, results[0]
+    half, wide = halves(tuple(lead)), wides(tuple(lead))
+    if op.effect in _CONVERSIONS and lead == [Tensor("unknown")] and first == lead[0] and "dtype" not in step.named:
+        if op.effect == "constant":
+            return [Tensor("float32", m.origin(step.node, "written"), traits=_GUESSED)]
+        return [Tensor("unknown", m.origin(step.node, "converted"))]
+    if op.effect in _CONVERSIONS and half and first.dtype == "float32" and first.origin:
+        if first.origin.why not in ("variable_dtype", "floatx"):
+            return [result._replace(traits=frozenset({"upcast"})) for result in results]
+        if op.effect == "convert":
+            return [_like(step, atom) for atom in half]
+    if op.effect in ("random", "mask") and not op.promotes and len(results) == 1:
+        made = Operand((first,), step.node)
+        for operand in step.operands:
+            if first.dtype == "float32" and half and halves(operand.value):
+                m.facts.clashes.append(Clash(step, made, operand, first, half[0]))
+                return [_like(step, half[0])]
+            if first.dtype in HALVES and wide and not half and wides(operand.value) and "dtype" in step.named:
+                m.facts.clashes.append(Clash(step, operand, Operand(*step.named["dtype"]), wide[0], first))
+    return results

@@ -1,0 +1,129 @@
+"""Questions about the tree alone. libcst's own visitor is too slow to use for them."""
+
+import dataclasses
+from collections.abc import Iterator
+from functools import cache
+
+import libcst as cst
+
+_PUNCTUATION = frozenset({
+    "lpar", "rpar", "lbracket", "rbracket", "lbrace", "rbrace", "comma", "colon", "first_colon", "second_colon",
+    "semicolon", "dot", "equal", "operator", "star", "header", "footer", "leading_lines", "lines_after_decorators",
+    "indent", "asynchronous", "relative",
+})  # fmt: skip
+_LEAVES = (cst.Name, cst.Integer, cst.Float, cst.Imaginary, cst.SimpleString, cst.FormattedStringText)
+Scope = cst.FunctionDef | cst.Lambda
+
+
+@cache
+def _child_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
+    if kind in _LEAVES:
+        return ()
+    names = (field.name for field in dataclasses.fields(kind))
+    return tuple(name for name in names if name not in _PUNCTUATION and "whitespace" not in name)
+
+
+def children(node: cst.CSTNode) -> list[cst.CSTNode]:
+    found: list[cst.CSTNode] = []
+    for name in _child_fields(type(node)):  # type: ignore[arg-type]
+        child = getattr(node, name)
+        if type(child) in (tuple, list):
+            found += child
+        elif hasattr(child, "_codegen"):  # isinstance() is slow on libcst's abstract classes
+            found.append(child)
+    return found
+
+
+def walk(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+    """The node and all below it, in source order."""
+    stack = [node]
+    while stack:
+        node = stack.pop()
+        yield node
+        if type(node) is not cst.Name:
+            stack += reversed(children(node))
+
+
+def mentions(node: cst.CSTNode) -> frozenset[str]:
+    """Every identifier below a node, attribute names included."""
+    return frozenset(name.value for name in walk(node) if type(name) is cst.Name)
+
+
+def dotted(node: cst.CSTNode | None) -> str:
+    """`a.b.c` as text; empty for anything that is not a chain of names."""
+    if type(node) is cst.Name:
+        return node.value
+    if type(node) is cst.Attribute and (base := dotted(node.value)):
+        return f"{base}.{node.attr.value}"
+    return ""
+
+
+def leftmost(node: cst.CSTNode) -> cst.CSTNode:
+    while type(node) is cst.Attribute or type(node) is cst.Subscript:
+        node = node.value
+    return node
+
+
+def is_path(node: cst.CSTNode) -> bool:
+    """Whether it is a name with attributes and literal subscripts, and so can be written a second time."""
+    if type(node) is cst.Subscript:
+        index = node.slice[0].slice
+        key = index.value if len(node.slice) == 1 and type(index) is cst.Index else None
+        key = key.expression if type(key) is cst.UnaryOperation else key
+        return type(key) in (cst.SimpleString, cst.Integer, cst.Name) and is_path(node.value)
+    return is_path(node.value) if type(node) is cst.Attribute else type(node) is cst.Name
+
+
+def target_names(target: cst.CSTNode) -> list[cst.Name]:
+    if type(target) is cst.Name:
+        return [target]
+    if type(target) is cst.Tuple or type(target) is cst.List:
+        return [name for element in target.elements for name in target_names(element.value)]
+    return []
+
+
+def bound_names(node: cst.CSTNode) -> frozenset[str]:
+    """The names that a statement or body binds in its own scope; `*` stands for a star import."""
+    names: set[str] = set()
+    stack = [node]
+    while stack:
+        match stack.pop():
+            case cst.FunctionDef(name=name) | cst.ClassDef(name=name):
+                names.add(name.value)
+            case cst.ImportStar():
+                names.add("*")
+            case cst.ImportAlias(name=imported, asname=alias):
+                names.add(dotted(alias.name) if alias else dotted(imported).partition(".")[0])
+            case other:
+                target = other.name if isinstance(other, cst.AsName | cst.MatchAs) else getattr(other, "target", None)
+                names.update(name.value for name in target_names(target)) if target else None
+                stack += children(other)
+    return frozenset(names)
+
+
+def parameters(function: Scope) -> list[cst.Param]:
+    """The named parameters, without `*args` and `**kwargs`."""
+    params = function.params
+    return [*params.posonly_params, *params.params, *params.kwonly_params]
+
+
+def local_names(function: Scope) -> frozenset[str]:
+    starred = [p for p in (function.params.star_arg, function.params.star_kwarg) if isinstance(p, cst.Param)]
+    return bound_names(function.body) | {param.name.value for param in (*parameters(function), *starred)}
+
+
+def name_of(function: Scope | None) -> str:
+    return function.name.value if type(function) is cst.FunctionDef else ""
+
+
+def decorators(function: Scope) -> list[str]:
+    """The last word of each decorator, so `@tf.function(...)` gives `function`."""
+    found = (decorator.decorator for decorator in function.decorators) if type(function) is cst.FunctionDef else ()
+    return [dotted(node.func if type(node) is cst.Call else node).rpartition(".")[2] for node in found]
+
+
+def docstring(function: Scope) -> cst.SimpleString | None:
+    match function.body:
+        case cst.IndentedBlock(body=[cst.SimpleStatementLine(body=[cst.Expr(value=cst.SimpleString() as text)]), *_]):
+            return text
+    return None

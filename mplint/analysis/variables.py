@@ -1,0 +1,72 @@
+"""Weights and variables: how they are made, and what may be stored in them."""
+
+import libcst as cst
+
+from mplint.analysis.dtypes import dtypes_in, policy_of, read
+from mplint.analysis.facts import Clash, Weight
+from mplint.analysis.frames import Operand, Step
+from mplint.analysis.machine import Machine
+from mplint.analysis.operations import record
+from mplint.analysis.values import (
+    ANYTHING,
+    HALVES,
+    Arg,
+    Args,
+    Const,
+    Dtype,
+    Instance,
+    Tensor,
+    Value,
+    const,
+    halves,
+    leaves,
+    those,
+    wides,
+)
+from mplint.frameworks.layers import AUTOCAST_KEYWORD
+from mplint.frameworks.python import STORE
+
+
+def add_weight(m: Machine, owner: Instance, args: Args, node: cst.CSTNode) -> Value:
+    given = dtypes_in(args.value(None, "dtype"))
+    dtype: Dtype = given[0].dtype if given else "float32"
+    if dtype == "caller" or (dtype == "unknown" and owner.role != "metric"):
+        dtype = "float32"
+    weight = Tensor(dtype, m.origin(node, "weight"), "weight")
+    if dtype not in (*HALVES, "float32"):
+        weight = weight._replace(kind="variable")
+    elif owner.role == "metric" or any(args.value(None, k) not in ((), const(True)) for k in AUTOCAST_KEYWORD.values()):
+        weight = Tensor(dtype, m.origin(node, "variable"), "keras_variable")
+    elif policy_of(owner).dtype != "compute":
+        weight = weight._replace(kind="variable", origin=m.origin(node, "pinned"))
+    m.facts.weights.append(Weight(m.frame, node, args, weight))
+    return (weight,)
+
+
+def make_variable(m: Machine, args: Args, node: cst.CSTNode, *, dtype_position: int, floatx: bool) -> Value:
+    initial = leaves(read(m, args.value(0, "initial_value", "value")))
+    dtypes: list[Dtype] = [dtype.dtype for dtype in dtypes_in(args.value(dtype_position, "dtype"))]
+    dtypes += ["float32"] if floatx else [tensor.dtype for tensor in those(tuple(initial), Tensor)]
+    dtypes += ["float32" for atom in initial if type(atom) is Const and atom.type is float]
+    variable = Tensor(dtypes[0] if dtypes else "unknown", m.origin(node, "variable"), "variable")
+    if variable.dtype == "unknown" and "dtype" not in args.keywords and not args.more_keywords:
+        integers = initial and ANYTHING not in initial and all(type(atom) is Const for atom in initial)
+        variable = variable._replace(dtype="int" if integers else "float32", traits=frozenset({"guessed"}))
+    m.facts.weights.append(Weight(m.frame, node, args, variable))
+    return (variable,)
+
+
+def store(m: Machine, variable: Arg, value: Arg, node: cst.CSTNode) -> Value:
+    target, source = Operand(read(m, variable.value), variable.node), Operand(read(m, value.value), value.node)
+    step = Step(STORE, node, m.frame, [target, source], {}, target.value)
+    record(m, step)
+    half = halves(source.value)
+    for atom in wides(target.value) if half and not halves(target.value) else ():
+        if atom.kind in ("variable", "array") or not m.world.is_keras(3):  # a Keras 3 variable casts for itself
+            m.facts.clashes.append(Clash(step, target, source, atom, half[0]))
+            break
+    else:
+        wide = wides(source.value)
+        if wide and not half and any(atom.kind in ("variable", "array") for atom in halves(target.value)):
+            m.facts.clashes.append(Clash(step, source, target, wide[0], halves(target.value)[0]))
+    return variable.value

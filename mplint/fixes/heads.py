@@ -1,0 +1,56 @@
+"""Make the layer that computes a model's output float32."""
+
+import libcst as cst
+
+from mplint.analysis.facts import Facts
+from mplint.analysis.syntax import mentions, parameters
+from mplint.analysis.values import Instance
+from mplint.finding import Fix
+from mplint.fixes.editor import NoFixError, or_none
+from mplint.fixes.writer import Writer
+
+_PARAMETER = "output_dtype"
+
+
+@or_none
+def cast_before(facts: Facts, activation: Instance) -> Fix:
+    """For a softmax or sigmoid that is a function. A cast after it would come too late."""
+    writer = Writer(facts, activation.frame)
+    writer.cast(activation.frame.steps[activation.node].operands[0].node, writer.float32)
+    return writer.finish("cast its argument to float32")
+
+
+@or_none
+def pin(facts: Facts, layers: tuple[Instance, ...], *, safe: bool) -> Fix:
+    """Pin a head, and the layers that only rearrange its result, which would otherwise round it again."""
+    writer = Writer(facts, layers[0].frame)
+    for layer in layers:
+        if not layer.frame.module.checked:
+            raise NoFixError
+        given = layer.args.get(None, "dtype")
+        if given and given.node is None:
+            raise NoFixError
+        writer.set_dtype(layer.node, given.node if given else None, writer.quoted("float32"))
+    writer.safe = safe
+    return writer.finish('pass `dtype="float32"`')
+
+
+@or_none
+def pin_through_parameter(facts: Facts, head: Instance, hidden: list[Instance]) -> Fix:
+    """The helper that makes the head makes hidden layers too, so its caller has to say which is which."""
+    function, site = head.frame.function, head.frame.caller
+    if not isinstance(function, cst.FunctionDef) or site is None or not site.frame.module.checked:
+        raise NoFixError
+    sites = [layer.frame.caller.node for layer in hidden if layer.frame.caller]
+    params = function.params
+    variadic = params.star_kwarg or isinstance(params.star_arg, cst.Param) or params.posonly_params
+    if site.node in sites or variadic or not parameters(function) or _PARAMETER in mentions(function):
+        raise NoFixError
+    writer = Writer(facts, head.frame)
+    last = parameters(function)[-1]
+    tail = last.default or last.annotation or last.name
+    writer.append_item(last, tail, writer.tree.span(function.body)[0], f"{_PARAMETER}=None")
+    writer.set_dtype(head.node, None, _PARAMETER)
+    writer.add_argument(site.node, f"{_PARAMETER}={writer.quoted('float32')}")
+    writer.safe = False
+    return writer.finish(f"give `{function.name.value}` a parameter for this layer's dtype, and pass float32")

@@ -1,0 +1,70 @@
+"""Keep a large masking value finite in float16, and as it is in every wider type."""
+
+import libcst as cst
+
+from mplint.analysis.flow import Flow
+from mplint.analysis.frames import Operand, Step
+from mplint.analysis.syntax import mentions
+from mplint.analysis.values import Tensor, is_python, those
+from mplint.fixes.editor import NoFixError
+from mplint.fixes.witness import Witness
+from mplint.fixes.writer import Writer
+from mplint.frameworks.conventions import MASK_NAME
+from mplint.frameworks.op import Effect
+
+_BEFORE_ADDING: frozenset[Effect] = frozenset({"move", "multiply", "negate", "cast", "select"})
+
+
+def is_masking(flow: Flow, step: Step, large: Operand) -> bool:
+    """Whether the large value only has to be large, so that a smaller one does the same job."""
+    effect = step.op.effect
+    if effect == "select":
+        return True
+    if effect in ("add", "subtract") and not is_python(large.value):
+        return True
+    if effect == "multiply" and any(_is_mask(operand) for operand in step.operands):
+        return True
+    if effect in ("cast", "layer", "move", "constant", "convert") and not is_python(large.value) and _is_mask(large):
+        return True
+    reached = flow.downstream(step.node, lambda each: each.op.effect in (*_BEFORE_ADDING, "add", "subtract"))
+    ends = [each for _, each in reached]
+    if effect in ("add", "subtract", "multiply", "cast", "layer") and any(e.op.effect == "softmax" for e in ends):
+        return effect != "multiply" or any(e.op.effect in ("add", "subtract") for e in ends)
+    made = effect in ("cast", "constant", "convert", "move")
+    return made and any(
+        e.op.effect == "select" or (e.op.effect == "multiply" and any(map(_is_mask, e.operands))) for e in ends
+    )
+
+
+def _is_mask(operand: Operand) -> bool:
+    named = operand.node is not None and any(map(MASK_NAME.search, mentions(operand.node)))
+    return named or any("mask" in tensor.traits for tensor in those(operand.value, Tensor))
+
+
+def sign_of(step: Step, large: Operand, size: float) -> int:
+    """A mask lowers scores: what is added to them is negative, and what is taken from them is positive."""
+    if is_python(large.value) or step.op.effect not in ("add", "subtract"):
+        return -1 if size < 0 else 1
+    return 1 if step.op.effect == "subtract" and large is step.operands[-1] else -1
+
+
+def bound(writer: Writer, node: cst.CSTNode, sign: int, witness: Witness, *, python: bool) -> None:
+    """Limit a value to half of the dtype's range, which leaves room for the score that it is added to."""
+    if writer.family == "keras.ops":  # `dtype.min` exists on TensorFlow tensors only
+        name = f"{writer.keras()}.backend.standardize_dtype({witness.text})"
+        test = f"{name if witness.text.endswith('.dtype') else witness.text} == {writer.quoted('float16')}"
+        limit = "-3e4" if sign < 0 else "3e4"
+        if python:
+            writer.wrap(node, f"({limit} if {test} else ", ")")
+        else:
+            unlimited = f"float({writer.quoted('-inf' if sign < 0 else 'inf')})"
+            writer.call_on(node, "maximum" if sign < 0 else "minimum", f"{limit} if {test} else {unlimited}")
+        return
+    dtype = witness.text if witness.is_object else f"{writer.function('as_dtype', 'tf')}({witness.text})"
+    limit = f"float({dtype}.{'min' if sign < 0 else 'max'}) / 2"
+    if any(writer.shadows(name) for name in (("float", "max" if sign < 0 else "min") if python else ("float",))):
+        raise NoFixError
+    if python:
+        writer.wrap(node, "max(" if sign < 0 else "min(", f", {limit})")
+    else:
+        writer.call_on(node, "maximum" if sign < 0 else "minimum", limit)

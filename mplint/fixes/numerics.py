@@ -1,0 +1,71 @@
+"""Float32 islands for arithmetic that leaves float16's range: tiny guards, squares and long sums."""
+
+from collections.abc import Iterable
+
+import libcst as cst
+
+from mplint.analysis.facts import Facts
+from mplint.analysis.flow import Flow, flow_of
+from mplint.analysis.frames import Step
+from mplint.analysis.values import halves, is_python
+from mplint.finding import Fix
+from mplint.fixes.editor import or_none
+from mplint.fixes.island import BOUNDED, Heat, Island
+from mplint.fixes.writer import Writer
+
+_TO_SPREAD = frozenset({"sum", "mean", "move", "root", "add", "subtract", "clamp", "divide"})
+
+
+def guard_cooling(step: Step, operand: cst.CSTNode, heat: Heat) -> Heat:
+    """A guarded or squared value is safe in half once something has been divided by it."""
+    effect = step.op.effect
+    others = [each for each in step.operands if each.node is not operand and not is_python(each.value)]
+    if effect in BOUNDED:
+        return Heat.COOL
+    if effect == "divide" and others:
+        return Heat.COOL
+    flow = flow_of(step.frame)
+    inverses = [o.node for o in step.operands if o.node and _is_inverse(flow, o.node)] if effect == "multiply" else []
+    if inverses and others:
+        shared = len(flow.sharing(inverses[0])) > 1  # as in `x * inv - mean * inv`
+        scaled = any(tensor.kind == "weight" for each in step.operands for tensor in halves(each.value))
+        return Heat.WARM if shared or scaled else Heat.COOL
+    return min(heat, Heat.WARM) if effect in ("root", "mean") else heat
+
+
+def _is_inverse(flow: Flow, node: cst.CSTNode) -> bool:
+    steps = flow.upstream(node, lambda step: step.op.effect in ("move", "multiply"))
+    return any(step.op.effect in ("inverse_root", "reciprocal", "divide", "power") for step in steps)
+
+
+def is_square(step: Step) -> bool:
+    operands = [operand.node for operand in step.operands]
+    if step.op.effect == "power":
+        return len(operands) == 2 and getattr(operands[1], "value", None) in ("2", "2.", "2.0")
+    if step.op.effect == "multiply":
+        return len(operands) == 2 and None not in operands and operands[0].deep_equals(operands[1])  # type: ignore[union-attr,arg-type]
+    return step.op.effect in ("square", "spread")
+
+
+def squares_behind(flow: Flow, node: cst.CSTNode) -> list[Step]:
+    """The half squares from which a variance or norm was computed."""
+    steps = flow.upstream(node, lambda step: step.op.effect in _TO_SPREAD and not is_square(step))
+    return [step for step in steps if is_square(step) and halves(step.result)]
+
+
+@or_none
+def in_float32(facts: Facts, steps: Iterable[Step], heat: Heat = Heat.HOT) -> tuple[Fix, frozenset[cst.CSTNode]]:
+    """Compute these steps of one function in float32. Also give the steps that this settles."""
+    steps = list(steps)
+    frame = steps[0].frame
+    island = Island(Writer(facts, frame), guard_cooling)
+    for step in steps:
+        island.compute(step, Heat.COOL if step.op.effect in BOUNDED else heat)
+    island.settle()
+    # A loss may leave in float32, though a caller that adds a half loss to it would then need a cast.
+    stay_wide = frame.in_loss and frame.autocast is None and Heat.HOT in (island.heat[node] for node in island.exits)
+    settled = island.write(stay_wide=stay_wide)
+    # Where half is only possible, the caller may have float64, which the island would narrow.
+    proved = frame.in_loss or all(t.dtype != "caller" for step in steps for t in halves(step.result))
+    island.writer.safe &= proved and not stay_wide
+    return island.writer.finish("compute this in float32"), settled

@@ -1,0 +1,116 @@
+"""Give a float32 value the half dtype where it is made, if every later use is safe in half."""
+
+from collections.abc import Collection
+
+import libcst as cst
+
+from mplint.analysis.flow import Flow
+from mplint.analysis.frames import Step
+from mplint.analysis.syntax import walk
+from mplint.analysis.values import Tensor, halves, is_python, sizes, those, wides
+from mplint.fixes.editor import NoFixError
+from mplint.fixes.writer import Writer
+from mplint.frameworks.op import Effect
+
+_MOVING: frozenset[Effect] = frozenset({"move", "negate"})
+_SCALING: frozenset[Effect] = _MOVING | {"multiply", "divide", "root", "inverse_root"}
+_MASKING: frozenset[Effect] = _MOVING | {"multiply", "add", "subtract", "select"}
+_ORDINARY = (1e-3, 3e4)  # constants that half arithmetic carries with room to spare
+
+
+def harmless_effects(step: Step) -> frozenset[Effect]:
+    """What may be done in half to the result of this step without changing it beyond rounding."""
+    traits = frozenset().union(*(tensor.traits for tensor in those(step.result, Tensor)))
+    if "mask" in traits or step.op.effect == "make":
+        return _MASKING
+    if "extent" in traits or step.op.effect == "random" or all(is_python(o.value) for o in step.operands):
+        return _SCALING
+    return _MOVING
+
+
+def only_meets_half(
+    flow: Flow, node: cst.CSTNode, meetings: Collection[cst.CSTNode], effects: frozenset[Effect]
+) -> list[cst.CSTNode] | None:
+    """The `meetings` in which a value ends, if it ends nowhere else."""
+    reached: list[cst.CSTNode] = []
+    seen, stack = {node}, [node]
+    while stack:
+        current = stack.pop()
+        step, targets, parent = flow.consumer(current), flow.targets(current), flow.parents.get(current)
+        following: list[cst.CSTNode] = []
+        if current in meetings:
+            reached.append(current)
+        elif step and (step.op.effect == "shape" or (step.op.effect == "cast" and halves(step.result))):
+            continue
+        elif step and step.op.effect in effects and _others_are_ordinary(step, current):
+            following = [step.node]
+        elif not step and targets and not any(flow.has_hidden_uses(target.value) for target in targets):
+            following = [use for target in targets for use in flow.uses(target)]
+        elif step or not _asks_nothing(flow, parent):
+            return None
+        stack += (each for each in following if each not in seen)
+        seen.update(following)
+    return reached
+
+
+def _asks_nothing(flow: Flow, parent: cst.CSTNode | None) -> bool:
+    """A read of the shape, or a test for None."""
+    if isinstance(parent, cst.Arg):
+        call = flow.parents[parent]
+        return isinstance(call, cst.Call) and getattr(getattr(call.func, "attr", None), "value", "") in (
+            "ndim",
+            "int_shape",
+        )
+    return isinstance(parent, cst.Comparison) or (isinstance(parent, cst.Attribute) and parent.attr.value == "shape")
+
+
+def _others_are_ordinary(step: Step, node: cst.CSTNode) -> bool:
+    others = [operand.value for operand in step.operands if operand.node is not node]
+    ordinary = all(not size or _ORDINARY[0] <= abs(size) <= _ORDINARY[1] for value in others for size in sizes(value))
+    return ordinary and all(map(is_python, others))
+
+
+def retype(writer: Writer, step: Step, dtype: str) -> str:
+    """Make the step produce `dtype`, and say how."""
+    op, given = step.op, step.named.get("dtype")
+    if op.effect == "cast" and not op.takes_dtype:
+        writer.cast(step.node, dtype)
+        return f"cast to `{dtype}`"
+    if not op.takes_dtype or op.refuses or not step.complete or op.effect in ("range", "linspace", "other"):
+        raise NoFixError
+    if op.effect == "convert" and not _is_literal(writer.flow, step):
+        to_cast(writer, step, dtype)
+        return f"cast to `{dtype}`"
+    tensors = [operand.value for operand in step.operands if not is_python(operand.value)]
+    if (
+        op.effect != "cast"
+        and op.effect not in ("make", "ones")
+        and not all(halves(v) and not wides(v) for v in tensors)
+    ):
+        raise NoFixError
+    if given and (given.node is None or step.node not in writer.flow.ancestors(given.node)):
+        raise NoFixError
+    writer.set_dtype(step.node, given.node if given else None, dtype)
+    return f"use `{dtype}`" if given else f"pass `dtype={dtype}`"
+
+
+def _is_literal(flow: Flow, step: Step) -> bool:
+    """Whether no caller can turn what is converted into a tensor, on which `dtype=` would raise."""
+    if not all(is_python(operand.value) for operand in step.operands):
+        return False
+    value = step.named[step.op.operands[0]].node
+    passed_on = [value] if not isinstance(value, cst.Call | cst.List | cst.Tuple) and value else []
+    reads = (node for source in passed_on for node in walk(source))
+    return not any(isinstance(site, cst.Param) for read in reads for site in flow.frame.reads.get(read, ()))
+
+
+def to_cast(writer: Writer, step: Step, dtype: str) -> None:
+    """Turn `convert_to_tensor` into a cast, which takes tensors too."""
+    call, given = step.node, step.named.get("dtype")
+    if not isinstance(call, cst.Call) or not call.args or call.args[0].keyword or call.args[0].star:
+        raise NoFixError
+    if step.named.keys() <= {"value", "dtype", "name"}:
+        writer.replace(call.func, writer.function("cast"))
+        writer.replace(given.node, dtype) if given and given.node else writer.add_argument(call, f"dtype={dtype}")
+    else:
+        raise NoFixError

@@ -1,0 +1,160 @@
+"""Find an expression that gives a half value's dtype at some place, under every policy."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import libcst as cst
+
+from mplint.analysis.flow import Flow, flow_of
+from mplint.analysis.frames import Step
+from mplint.analysis.syntax import dotted, is_path, parameters, walk
+from mplint.analysis.values import NOTHING, UNBOUND, DType, Tensor, Value, halves, those
+from mplint.fixes.editor import NoFixError
+from mplint.fixes.writer import Writer
+
+
+class Witness(NamedTuple):
+    text: str
+    is_object: bool  # a `tf.DType`, which has `.min`, as opposed to what may be a string
+
+
+def dtype_of(
+    writer: Writer, half: Tensor, source: cst.CSTNode | None, at: cst.CSTNode, avoid: Collection[cst.CSTNode] = ()
+) -> Witness:
+    """The dtype of `half`, which is the value of `source`, written for the place `at`.
+
+    `avoid` holds the bindings and expressions whose dtype the same fix changes.
+    """
+    flow = writer.flow
+    for node in _in_source(flow, half, source) if source else ():
+        value = flow.value(node)
+        if node not in avoid and _holds_at(flow, node, at, avoid):
+            writer.safe &= not any("doubtful" in tensor.traits for tensor in those(value, Tensor))
+            text = " ".join(writer.tree.code(node).split())
+            dtypes = those(value, DType)
+            if dtypes or isinstance(node, cst.SimpleString):
+                return Witness(text, bool(dtypes) and all(dtype.form == "object" for dtype in dtypes))
+            return Witness(f"{text}.dtype", True)
+    names = list(_half_names(flow, at, avoid))
+    for name, tensors in names:
+        if all(tensor.origin is half.origin for tensor in tensors):
+            return Witness(f"{name}.dtype", True)
+    if half.dtype != "compute":
+        raise NoFixError
+    if this := layer_name(flow):
+        return Witness(f"{this}.compute_dtype", False)
+    for name, tensors in names:
+        if all(tensor.dtype == "compute" and "loose" not in tensor.traits for tensor in tensors):
+            return Witness(f"{name}.dtype", True)
+    if half.origin and half.origin.why == "layer":
+        return Witness(f"{writer.keras()}.mixed_precision.global_policy().compute_dtype", False)
+    raise NoFixError
+
+
+def layer_name(flow: Flow) -> str | None:
+    """`self`, where that is a proved layer."""
+    for frame in flow.frame.enclosing():
+        layer = frame.receiver
+        if layer and frame.function and frame.owner and frame.owner.role in ("layer", "model") and frame.owner.outside:
+            return parameters(frame.function)[0].name.value if parameters(frame.function) else None
+    return None
+
+
+def _is_tensor(value: Value) -> bool:
+    """Whether it has a `.dtype` that tells how it reads. A weight's does not, up to Keras 2.17."""
+    return bool(halves(value)) and all(
+        type(atom) is Tensor and atom.kind != "weight" for atom in value if atom != NOTHING
+    )
+
+
+def _in_source(flow: Flow, half: Tensor, source: cst.CSTNode) -> Iterator[cst.CSTNode]:
+    """The tensors and dtypes, nearest first, from which `source` takes its dtype."""
+
+    def keeps(step: Step) -> bool:
+        return any(tensor.origin is half.origin for tensor in halves(step.result))
+
+    value = flow.value(source)
+    if is_path(source) and (_is_tensor(value) or (value and len(those(value, DType)) == len(value))):
+        yield source
+    for step in filter(keeps, flow.upstream(source, keeps)):
+        given = step.named.get("dtype")
+        if given and given.node and NOTHING not in given.value:
+            if is_path(given.node) or isinstance(given.node, cst.SimpleString):
+                yield given.node
+            continue
+        for operand in step.operands:
+            maybe_list = step.op.effect == "move" and any("loose" in t.traits for t in those(operand.value, Tensor))
+            maybe_list = maybe_list and step.op.operands in (("values",), ("tensors",), ("xs",), ("x",))
+            same = any(tensor.origin is half.origin for tensor in halves(operand.value))
+            if (
+                operand.node
+                and same
+                and not maybe_list
+                and is_path(operand.node)
+                and _is_tensor(flow.value(operand.node))
+            ):
+                yield operand.node
+
+
+def _holds_at(flow: Flow, node: cst.CSTNode, at: cst.CSTNode, avoid: Collection[cst.CSTNode]) -> bool:
+    """Whether an expression would mean at `at` what it means where it stands."""
+    here, there = flow.scope(node), flow.scope(at)
+    sibling = flow.statement(node) is flow.statement(at) and _same_clause(flow, node, at)
+    for name in (each for each in walk(node) if each in flow.frame.reads):
+        sites = flow.frame.reads[name]
+        if any(site in avoid for site in sites):
+            return False
+        if not sibling and flow.frame.function:
+            a, b = here.get(dotted(name)), there.get(dotted(name))
+            if not (a and b and a.sites == b.sites and sites <= a.sites) or {NOTHING, UNBOUND} & set(b.value):
+                return False
+    if sibling:
+        return True
+    plain = isinstance(node, cst.Name | cst.SimpleString) or bool(those(flow.value(node), DType))
+    return flow.frame.function is not None and plain and _always_runs_with(flow, node, at)
+
+
+def _same_clause(flow: Flow, a: cst.CSTNode, b: cst.CSTNode) -> bool:
+    """Whether `a` is evaluated whenever `b` is, with the same names bound."""
+    around_b = {b, *flow.ancestors(b)}
+    guards = (cst.IfExp, cst.BooleanOperation, cst.BaseComp)
+    for node in flow.ancestors(a):
+        if isinstance(node, guards):
+            return False
+        if node in around_b:
+            return True
+    return False
+
+
+def _always_runs_with(flow: Flow, use: cst.CSTNode, at: cst.CSTNode) -> bool:
+    """An argument is known to be a tensor only on the paths that use it as one."""
+    if not any("loose" in tensor.traits for tensor in those(flow.value(use), Tensor)):
+        return True
+    block = next((node for node in flow.ancestors(use) if isinstance(node, cst.BaseSuite | cst.IfExp)), None)
+    return block is None or (not isinstance(block, cst.IfExp) and block in flow.ancestors(at))
+
+
+def _half_names(flow: Flow, at: cst.CSTNode, avoid: Collection[cst.CSTNode]) -> Iterator[tuple[str, list[Tensor]]]:
+    """The names in scope that surely hold a half tensor."""
+    for name, binding in flow.scope(at).items():
+        tensors = halves(binding.value)
+        if (
+            len(tensors) == len(binding.value)
+            and _is_tensor(binding.value)
+            and not any(s in avoid for s in binding.sites)
+        ):
+            loose = any("loose" in tensor.traits for tensor in tensors)
+            if not loose or any(_shows_tensor(flow, use, at) for site in binding.sites for use in flow.uses(site)):
+                yield name, tensors
+    parent = flow.frame.parent
+    if parent and parent.function and flow.frame.function:
+        outer = _half_names(flow_of(parent), flow.frame.function, ())
+        yield from ((name, tensors) for name, tensors in outer if name not in flow.frame.env)
+
+
+def _shows_tensor(flow: Flow, use: cst.CSTNode, at: cst.CSTNode) -> bool:
+    parent, step = flow.parents.get(use), flow.consumer(use)
+    as_tensor = (isinstance(parent, cst.Attribute) and parent.attr.value in ("shape", "dtype")) or (
+        step is not None and step.op.effect not in ("move", "layer")
+    )
+    return as_tensor and _always_runs_with(flow, use, at)

@@ -1,0 +1,52 @@
+"""What people's names say about code that no caller in sight explains."""
+
+import re
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    """Match a snake_case name that ends in one of these words."""
+    return re.compile(rf"(^|_)({pattern})\d*$", re.IGNORECASE)
+
+
+INTEGER_PARAMETER = _words(
+    "ids?|index|indices|indexes|idxs?|tokens?|lengths?|lens?|positions?|steps?|classes|paddings|seeds?|segments?"
+)
+SCALAR_PARAMETER = re.compile(
+    r"^(num|n|nb|max|min|is|use|do|return)_|^[ijnd]$|"
+    + _words(
+        "shapes?|sizes?|dims?|axis|axes|rank|depth|width|height|units|filters|channels|heads|count|strides?|"
+        "rates?|ratios?|factors?|scales?|scaling|eps|epsilon|alpha|beta|gamma|lambda|lam|sigma|tau|std|stddev|"
+        "temperature|threshold|thresh|margin|momentum|decay|smooth|smoothing|prob|probability|p|lr|power|order|"
+        "coeff?|coefficient|multiplier|offset|shift|delta|radius|level|magnitude|range|limit|start|stop|end|"
+        "min|max|minval|maxval|low|high|lower|upper|val|value|constant|weight|degrees|angle|fill|replace|"
+        "name|mode|method|format|type|config|params|options|args|kwargs|training|flag|fn|func|function|"
+        "activation|layer|model|optimizer|initializer|path|key"
+    ).pattern,
+    re.IGNORECASE,
+)
+TENSOR_PARAMETER = re.compile(
+    r"^[xyzqkvh]\d*$|"
+    + _words(
+        "x|inputs?|outputs?|tensors?|logits|scores|features?|feats|images?|img|states?|hidden|embeddings?|embeds|"
+        "query|queries|keys|values|pred|preds|predictions?|activations|latents?|mask|signal|waveform|residual"
+    ).pattern,
+    re.IGNORECASE,
+)
+DTYPE_PARAMETER = _words("dtype")
+WEIGHTS_NAME = _words("weights|variables|vars|tvars|params|parameters|trainables?")
+MASK_NAME = re.compile(r"mask|padd", re.IGNORECASE)
+
+LABEL_PARAMETER = re.compile(r"^(y_true|labels?|targets?|gt|ground_truth|true|sample_weights?)$")
+LOSS_PARAMETER = re.compile(r"^(y_true|y_pred)$")
+LOSS_NAME = re.compile(r"loss|(^|_)(cost|crossentropy)(_|$)", re.IGNORECASE)
+
+# Code that prepares data, or reads results, runs outside the model and never gets half values.
+PIPELINE_NAME = re.compile(
+    r"pre_?process|post_?process|augment|(^|_)(parser?|load|loader|read|dataset|plot|draw|visuali[sz]e|evaluator)(_|$)",
+    re.IGNORECASE,
+)
+PIPELINE_FOLDERS = frozenset({"data", "dataset", "datasets", "dataloaders", "evaluation", "visualization", "serving"})
+PIPELINE_METHODS = frozenset({"map", "flat_map", "interleave", "from_generator"})
+PIPELINE_DECORATORS = frozenset({"preprocessing_function"})
+TEST_FILE = re.compile(r"^test_|_tests?$|^conftest$")
+TEST_TEXT = re.compile(r"^\s*def test|TestCase\b|\bpytest\b", re.MULTILINE)

@@ -1,0 +1,82 @@
+"""Keras's classes: their roles, and what the built-in layers do to dtypes."""
+
+import re
+from typing import Literal
+
+Role = Literal["layer", "model", "loss", "metric", "hook", "test", "plain"]
+
+# The first match gives the role of an outside class. A hook works on float32 variables or outside the model.
+ROLES: list[tuple[re.Pattern[str], Role]] = [
+    (re.compile(r"keras\.(Model|Sequential|Functional)$"), "model"),
+    (re.compile(r"keras\.layers\.(?!InputSpec)[A-Z]\w*$"), "layer"),
+    (re.compile(r"keras\.losses\.(?!Reduction)[A-Z]\w*$"), "loss"),
+    (re.compile(r"keras\.metrics\.[A-Z]\w*$"), "metric"),
+    (re.compile(r"keras\.(regularizers|constraints|initializers|optimizers|callbacks|utils)\.(\w+\.)*[A-Z]"), "hook"),
+    (re.compile(r"tf\.(optimizers|initializers|train|data)\.(\w+\.)*[A-Z]"), "hook"),
+    (re.compile(r".*\bTestCase$"), "test"),
+    (re.compile(r"transformers\.(\w+\.)*TFPreTrainedModel$"), "model"),
+    (re.compile(r"keras_(hub|nlp|cv)\.models\.(Backbone|Task)$|tensorflow_recommenders\.(models\.)?Model$"), "model"),
+    (re.compile(r"(tensorflow_addons|keras_hub|keras_nlp|keras_cv|larq)\.layers\.[A-Z]\w*$"), "layer"),
+]
+# Bases that say nothing about a class, and leave nothing unknown.
+NEUTRAL_BASES = re.compile(r"(builtins|abc|typing|enum|collections|dataclasses)\.|tf\.Module$")
+
+
+def _layers(names: str) -> frozenset[str]:
+    return frozenset(f"keras.layers.{name}" for name in names.split())
+
+
+# The position of `activation`, for the layers that can be a model's head.
+ACTIVATION_POSITION = {
+    "keras.layers.Activation": 0,
+    "keras.layers.Dense": 1,
+    "keras.layers.EinsumDense": 2,
+    **dict.fromkeys(_layers("Conv1D Conv2D Conv3D Convolution1D Convolution2D Convolution3D"), 7),
+    **dict.fromkeys(_layers("Conv1DTranspose Conv2DTranspose Conv3DTranspose SeparableConv1D SeparableConv2D"), 7),
+}
+ACTIVATION = "keras.layers.Activation"
+SOFTMAX = "keras.layers.Softmax"
+LAMBDA = "keras.layers.Lambda"
+EMBEDDING = "keras.layers.Embedding"
+INPUT = "keras.Input"
+SEQUENTIAL = "keras.Sequential"
+PROBABILITIES = frozenset({"softmax", "sigmoid"})
+
+REARRANGE = _layers("Reshape Flatten Permute Identity Cropping1D Cropping2D RepeatVector")
+WRAPPERS = _layers("TimeDistributed Bidirectional")
+MAKE_FLOATS = _layers("Dense Embedding EinsumDense Rescaling Normalization")  # also from integers
+MAKE_INTEGERS = _layers("StringLookup IntegerLookup Hashing HashedCrossing TextVectorization Discretization")
+MAKE_FLOAT32 = _layers("CategoryEncoding")
+FLOAT32_IF_BILINEAR_ON_KERAS_2 = _layers("UpSampling2D")
+NORMALIZATIONS = _layers("BatchNormalization LayerNormalization GroupNormalization Normalization")
+MERGE_FUNCTIONS = _layers("add subtract multiply average maximum minimum concatenate dot")
+
+WEIGHT_ATTRIBUTES = frozenset(
+    {"kernel", "bias", "embeddings", "gamma", "beta", "recurrent_kernel", "depthwise_kernel", "pointwise_kernel"}
+)
+WEIGHT_LISTS = frozenset({"weights", "variables", "trainable_weights", "trainable_variables"})
+WEIGHT_MAKERS = frozenset({"add_weight", "add_variable"})
+AUTOCAST_KEYWORD = {2: "experimental_autocast", 3: "autocast"}
+STORING_METHODS = frozenset({"assign", "assign_add", "assign_sub"})
+TRAINING_METHODS = frozenset({"compile", "fit"})
+STEP_METHODS = frozenset({"train_step", "test_step"})
+
+# Methods that Keras calls with shapes, masks or settings, not with activations.
+PROTOCOL_METHODS = frozenset({
+    "build", "get_config", "from_config", "compute_mask", "compute_output_shape", "compute_output_spec",
+    "compute_output_signature", "adapt", "compile", "fit", "predict", "evaluate", "result", "reset_state",
+    "reset_states", "set_weights", "get_weights", "predict_step",
+})  # fmt: skip
+# Keyword arguments whose function works on float32 variables.
+HOOK_ARGUMENT = re.compile(r"(initializer|regularizer|constraint)$")
+
+# What a method call means for loss scaling.
+SCALING_METHODS = {
+    "gradient": "gradient",
+    "apply_gradients": "apply",
+    "get_scaled_loss": "scale",
+    "scale_loss": "scale",
+    "get_unscaled_gradients": "unscale",
+}
+SCALE_METHOD = {2: "get_scaled_loss", 3: "scale_loss"}
+UNSCALE_METHOD = "get_unscaled_gradients"

@@ -1,0 +1,90 @@
+"""The many spellings of one API, and the one name by which the tables know it."""
+
+import re
+from functools import cache
+
+FRAMEWORKS = frozenset({"tensorflow", "keras", "tf_keras", "keras_core"})
+
+# Applied in order, each to the result of the one before.
+_REWRITES = [
+    (r"^tensorflow\.(compat\.v[12]\.)*(python\.|contrib\.)?keras\b", "keras"),
+    (r"^(tf_keras|keras_core|keras)(\.src|\.api(\._v2\.keras)?|\._tf_keras\.keras)?\b", "keras"),
+    (r"^tensorflow(\.compat\.v[12])*\b", "tf"),
+    (r"^tf\.(python\.)?layers\.(base\.)?Layer$", "keras.layers.Layer"),
+    (r"^tf\.python\.ops\.(gen_)?random_ops\.(random_)?", "tf.random."),
+    (r"^tf\.python\.ops\.(gen_)?image_ops(_impl)?\.", "tf.image."),
+    (r"^tf\.python\.ops\.numpy_ops\b", "tf.experimental.numpy"),
+    (r"^tf\.python\.(ops|framework)\.\w+\.", "tf."),
+    (r"^tf\.python\.util\.nest\b", "tf.nest"),
+    (r"^tf\.(math|nn|linalg|dtypes)\.", "tf."),
+    (r"^tf\.random_(normal|uniform|gamma)$", r"tf.random.\1"),
+    (r"^tf\.truncated_normal$", "tf.random.truncated_normal"),
+    (r"^keras\.backend\.(numpy|nn|math|linalg|core)\.", "keras.ops."),
+    (r"^keras\.backend\.convert_to_tensor$", "keras.ops.convert_to_tensor"),
+    (r"^keras\.(backend\.)?random(\.random)?\.", "keras.random."),
+    (r"^keras\.ops\.(numpy|nn|math|linalg|core)\.", "keras.ops."),
+    (r"^keras\.((engine|models|layers)\.([a-z_0-9]+\.)*)?(Model|Sequential|Functional|Input|InputSpec)$", r"keras.\4"),
+    (r"^keras\.((engine|layers)\.([a-z_0-9]+\.)*)?Layer$", "keras.layers.Layer"),
+    (r"^keras\.(layers|losses|metrics|regularizers|constraints|initializers)\.([a-z_0-9]+\.)+(?=[A-Z])", r"keras.\1."),
+    (r"^keras\.Loss$", "keras.losses.Loss"),
+    (r"^keras\.Metric$", "keras.metrics.Metric"),
+    (r"^keras\.(config|backend\.config)\.(floatx|epsilon)$", r"keras.backend.\2"),
+    (r"^keras\.utils\.clear_session$", "keras.backend.clear_session"),
+    (r"^keras\.(dtype_policies\.)?(Float)?DTypePolicy$", "keras.mixed_precision.Policy"),
+    (r"^keras\.(config|mixed_precision)\.set_dtype_policy$", "keras.mixed_precision.set_global_policy"),
+    (r"^keras\.(config|mixed_precision)\.dtype_policy$", "keras.mixed_precision.global_policy"),
+    (r"^keras\.optimizers\.LossScaleOptimizer$", "keras.mixed_precision.LossScaleOptimizer"),
+]
+_COMPILED = [(re.compile(pattern), replacement) for pattern, replacement in _REWRITES]
+
+
+@cache
+def canonical(dotted: str) -> str:
+    if dotted.partition(".")[0] in FRAMEWORKS:
+        for pattern, replacement in _COMPILED:
+            dotted = pattern.sub(replacement, dotted)
+    return dotted
+
+
+# What a module-level name is taken for when it is filled in at run time, or its import cannot be followed.
+CUSTOMARY_NAMES = {
+    "tf": "tensorflow",
+    "keras": "keras",
+    "K": "keras.backend",
+    "backend": "keras.backend",
+    "layers": "keras.layers",
+    "models": "keras.models",
+}
+UNMISTAKABLE_NAMES = frozenset({"tf", "keras"})
+
+# Text that only one major version of Keras can run.
+KERAS_3_ONLY = re.compile(
+    r"\bkeras\.(ops|random|Layer|Variable)\b|\bkeras_core\b|^\s*from keras(\.src)? import [^#\n]*\b(ops|random)\b"
+    r"|^\s*from keras\.src\.(api_export|backend\b)",
+    re.MULTILINE,
+)
+KERAS_2_ONLY = re.compile(
+    r"^\s*(from|import) [^#\n]*\b(tf_keras|tensorflow\.python\.(keras|layers)|keras\.engine)\b", re.MULTILINE
+)
+
+DTYPE_NAMES = {
+    "float32": "float32", "float": "float32", "float64": "float64", "double": "float64",
+    "float16": "float16", "half": "float16", "bfloat16": "bfloat16",
+    "bool": "bool", "complex64": "complex", "complex128": "other", "string": "other",
+    **dict.fromkeys(["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"], "int"),
+}  # fmt: skip
+LARGEST = {"float16": 65504.0, "bfloat16": 3.3895e38, "float32": 3.4028234663852886e38, "float64": 1.797e308}
+MACHINE_EPSILON = {"float16": 2.0**-10, "bfloat16": 2.0**-7, "float32": 2.0**-23, "float64": 2.0**-52}
+FLOAT16_ROUNDS_TO_INF = 65520.0
+FLOAT16_ROUNDS_TO_ZERO = 2.0**-25
+LONGEST_EXACT_COUNT = {"float16": 2048, "bfloat16": 256}
+KERAS_EPSILON = 1e-7
+
+SETS_FLOAT16_POLICY = re.compile(r"^[^#\n]*\bset_\w*policy\([^)]*\bmixed_float16", re.MULTILINE)
+REMOVED_POLICY_API = "keras.mixed_precision.experimental"
+STABLE_POLICY_NAMES = {
+    "set_policy": "set_global_policy",
+    "Policy": "Policy",
+    "global_policy": "global_policy",
+    "LossScaleOptimizer": "LossScaleOptimizer",
+}

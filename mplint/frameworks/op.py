@@ -1,0 +1,67 @@
+"""The shape of one row in the op tables."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+# What an op does to the size of its operands. Rules and fixes reason about these, never about names.
+Effect = Literal[
+    "add", "subtract", "multiply", "divide", "power", "negate", "product",  # product: matmul and convolution
+    "square", "root", "inverse_root", "reciprocal", "log", "exp", "round", "sign",
+    "wave", "squash", "sigmoid", "softmax", "normalize",  # bounded results
+    "move", "select", "clamp", "extreme", "compare",  # no new values
+    "sum", "mean", "spread",  # spread: a variance or a norm
+    "cast", "convert", "constant", "ones", "make", "mask", "random", "range", "linspace", "shape", "count",
+    "store", "layer", "carry", "transform", "other",
+]  # fmt: skip
+
+# Where the result's dtype comes from when the call names none.
+Result = Literal[
+    "same",  # the operands'
+    "several",  # a list or tuple of tensors, each with the operands' dtype
+    "float32", "int", "bool", "complex",
+    "real",  # the operands', or the real type behind a complex one
+    "unknown",
+]  # fmt: skip
+
+BOTH = frozenset({"float16", "bfloat16"})
+FLOAT16 = frozenset({"float16"})
+BFLOAT16 = frozenset({"bfloat16"})
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Op:
+    name: str
+    effect: Effect
+    parameters: tuple[str, ...] = ()  # in order, as far as the last one that matters
+    operands: tuple[str, ...] = ()  # the parameters whose dtypes must agree
+    float32_only: tuple[str, ...] = ()  # the parameters that refuse half, whatever the operands are
+    result: Result = "same"
+    promotes: bool = False  # half with float32 gives float32, and does not raise
+    refuses: frozenset[str] = frozenset()  # half types with no kernel
+    first_decides: bool = False  # a Python number in first place becomes float32 when traced
+    epsilon: float | None = None  # the default of a built-in guard against zero
+
+    @property
+    def takes_dtype(self) -> bool:
+        return "dtype" in self.parameters
+
+    @property
+    def family(self) -> str:
+        """The namespace in which a fix beside this op is best written."""
+        if self.name.startswith(("keras.ops.", "keras.random.")):
+            return "keras.ops"
+        return "keras.backend" if self.name.startswith("keras.backend.") else self.name.partition(".")[0]
+
+
+def rows(prefix: str, names: str, signature: str, effect: Effect, **columns: Any) -> list[Op]:
+    """One row for each name. In `signature`, `*` marks an operand and `!` a float32-only parameter."""
+    words = signature.split()
+    row = Op(
+        name="",
+        effect=effect,
+        parameters=tuple(word.lstrip("*!") for word in words),
+        operands=tuple(word[1:] for word in words if word.startswith("*")),
+        float32_only=tuple(word[1:] for word in words if word.startswith("!")),
+        **columns,
+    )
+    return [replace(row, name=f"{prefix}.{name}") for name in names.split()]

@@ -1,0 +1,85 @@
+"""The report of a clash, which six rules share. They differ in where the float32 came from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import libcst as cst
+
+from mplint.analysis.facts import Clash, Facts
+from mplint.analysis.values import Why, is_python
+from mplint.fixes.clashes import repair
+from mplint.fixes.losses import loss_behind
+from mplint.rules.report import Report, quote, severity_of, when
+
+_CAUSES: dict[Why, str] = {
+    "written": "float32 as written",
+    "converted": "converted to float32",
+    "default": "float32 by default",
+    "variable_dtype": "`dtype` is the variable dtype, float32",
+    "floatx": "`floatx()` stays float32",
+    "returned": "returns float32",
+    "promoted": "promoted by a NumPy operand",
+    "pinned": "pinned to float32",
+    "accidental_pin": "pinned to float32",
+    "import_time": "made on import, so float32 unless the policy is set first",
+    "variable": "a variable that Keras does not cast",
+    "weight": "a weight is float32 outside `call`",
+    "input": "a model's input is float32",
+    "batch": "the batch is not cast",
+}
+_OPERATIONS = {"+": "addition", "-": "subtraction", "*": "multiplication", "/": "division", "<": "comparison"}
+_TRACED = "raises when traced"
+
+
+def check_clashes(facts: Facts, wanted: Callable[[Why], bool], *, notes: bool = False) -> Iterator[Report]:
+    done: set[tuple[cst.CSTNode, cst.CSTNode | None]] = set()
+    # Of several runs through one function, the surest speaks.
+    for clash in sorted(facts.clashes, key=lambda clash: (not clash.proved, clash.half_atom.dtype == "caller")):
+        origin, key = clash.wide_atom.origin, (clash.step.node, clash.wide.node)
+        if origin and wanted(origin.why) and key not in done and (clash.proved or notes):
+            if clash.step.frame.module.checked and not (clash.proved and loss_behind(clash)):
+                done.add(key)
+                yield report_clash(facts, clash)
+
+
+def report_clash(facts: Facts, clash: Clash) -> Report:
+    mend = repair(facts, clash)
+    node = mend.node if mend else clash.wide.node or clash.wide.within or clash.step.node
+    report = describe(facts, clash, node)
+    if mend is None:
+        return report
+    fix = mend.fix if clash.proved else replace(mend.fix, safe=False)
+    return replace(report, fix=fix, settles=mend.settles)
+
+
+def describe(facts: Facts, clash: Clash, node: cst.CSTNode) -> Report:
+    step, origin = clash.step, clash.wide_atom.origin
+    wide, half = quote(facts, clash.wide.node, "this value"), quote(facts, clash.half.node, "what it meets")
+    cause = _CAUSES.get(origin.why, "float32") if origin else "float32"
+    related = [] if step.node is node else [(step.node, "meets half here")]
+    label = "half" if node is clash.half.node else "float32"
+    if origin and origin.node is node:
+        label = cause
+    elif origin and origin.module.checked:
+        related.append((origin.node, cause))
+    if not clash.proved:
+        message = f"{wide} may be float32 where {half} is half, which would make {_operation(clash)} raise"
+        return Report(node, "note", message, label, tuple(related), "give both the same dtype", step=step.node)
+    message = f"{wide} is float32 but {half} is half {when([clash.half_atom])}, so {_consequence(clash)}"
+    severity = "warning" if origin and origin.why in ("import_time", "batch") else severity_of([clash.half_atom])
+    return Report(
+        node, severity, message, label, tuple(related), "cast one of them to the other's dtype", step=step.node
+    )
+
+
+def _operation(clash: Clash) -> str:
+    op = clash.step.op
+    if op.family != "operator":
+        return f"`{op.name.rpartition('.')[2]}`"
+    symbol = op.name.removeprefix("operator.")
+    return "this assignment" if op.effect == "store" else f"this {_OPERATIONS.get(symbol, 'operation')}"
+
+
+def _consequence(clash: Clash) -> str:
+    only_traced = clash.step.op.name in ("tf.cond", "tf.while_loop") or is_python(clash.wide.value)
+    return f"{_operation(clash)} {_TRACED if only_traced else 'raises'}"

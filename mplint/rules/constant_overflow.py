@@ -1,0 +1,80 @@
+"""A constant past 65504 becomes float16, or the very limit of a dtype is added to scores."""
+
+from collections.abc import Iterator
+
+from mplint.analysis.facts import Facts
+from mplint.analysis.flow import flow_of
+from mplint.analysis.frames import Operand, Step
+from mplint.analysis.values import Tensor, halves, is_huge, is_python, sizes
+from mplint.finding import Fix
+from mplint.fixes import masks
+from mplint.fixes.editor import NoFixError, or_none
+from mplint.fixes.witness import dtype_of
+from mplint.fixes.writer import Writer
+from mplint.frameworks.names import LARGEST
+from mplint.rules.report import Report, float16_steps, quote, severity_of
+
+CODE = "MP301"
+_HARMLESS = ("clamp", "compare", "range", "linspace", "store", "carry", "shape", "make", "ones")
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    clashing = {(clash.step.node, clash.wide.node) for clash in facts.clashes if clash.proved}
+    for step, half in float16_steps(facts):
+        for operand in step.operands if step.op.effect not in _HARMLESS else ():
+            size = max((size for size in sizes(operand.value) if abs(size) != float("inf")), key=abs, default=0)
+            if operand.node is None or (step.node, operand.node) in clashing:
+                continue
+            what = quote(facts, operand.node, "this value")
+            if is_huge(size) and not (step.op.effect == "move" and halves(operand.value)) and not _is_bound(step):
+                masking = masks.is_masking(flow_of(step.frame), step, operand)
+                message = f"{what} is {'scaled by ' if not is_python(operand.value) else ''}{size:g}, which is infinite"
+                message += f" in float16{_consequence(step, operand) if masking else ''}"
+                fix = _limit(facts, step, operand, size, half[0]) if masking else None
+                advice = "compute this in float32, or check the constant"
+                yield Report(operand.node, severity_of(half), message, "overflows", (), advice, fix, step.node)
+            elif abs(size) >= 0.99 * LARGEST["float16"] and is_python(operand.value) and _is_added(step):
+                message = f"{what} is the limit of float16, so adding a score overflows: NaN when a row is fully masked"
+                fix = _halve(facts, step, operand)
+                yield Report(operand.node, severity_of(half), message, "at the limit", (), "halve it", fix, step.node)
+
+
+def _consequence(step: Step, operand: Operand) -> str:
+    if step.op.effect == "multiply" and is_python(operand.value):
+        return ": NaN wherever the mask is 0"
+    return ": NaN when a row is fully masked"
+
+
+def _is_bound(step: Step) -> bool:
+    """Infinity serves as well as any large number to clip or compare with."""
+    ends = [each for _, each in flow_of(step.frame).downstream(step.node, lambda each: each.op.effect == "move")]
+    made = step.op.effect in ("cast", "constant", "convert", "move")
+    return made and bool(ends) and all(each.op.effect in ("clamp", "compare") for each in ends)
+
+
+def _is_added(step: Step) -> bool:
+    passing = ("multiply", "move", "cast", "select", "negate", "constant", "convert")
+    reached = flow_of(step.frame).downstream(step.node, lambda each: each.op.effect in passing)
+    steps = [step, *(each for _, each in reached)] if step.op.effect in passing else [step]
+    return any(each.op.effect in ("add", "subtract") for each in steps)
+
+
+@or_none
+def _limit(facts: Facts, step: Step, operand: Operand, size: float, half: Tensor) -> Fix:
+    assert operand.node
+    writer = Writer(facts, step.frame)
+    witness = dtype_of(writer, half, step.node, operand.node)
+    masks.bound(writer, operand.node, masks.sign_of(step, operand, size), witness, python=is_python(operand.value))
+    writer.safe &= abs(size) < LARGEST["float32"] / 2 or _is_added(step)
+    return writer.finish(f"limit it to what `{witness.text}` can hold")
+
+
+@or_none
+def _halve(facts: Facts, step: Step, operand: Operand) -> Fix:
+    writer = Writer(facts, step.frame)
+    if operand.node is None or not writer.is_atomic(operand.node):
+        raise NoFixError
+    writer.wrap(operand.node, "(", " / 2)")
+    # A literal limit is the same number under every policy, so halving it changes fully masked rows in float32.
+    writer.safe = "half" in facts.world.asked
+    return writer.finish("halve it")

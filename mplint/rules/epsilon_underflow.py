@@ -1,0 +1,57 @@
+"""A guard against zero that is itself zero in float16, or `1 - eps` that is 1."""
+
+from collections.abc import Iterator
+
+from mplint.analysis.facts import Facts
+from mplint.analysis.flow import flow_of
+from mplint.analysis.frames import Step
+from mplint.analysis.values import Tensor, is_python, is_tiny, sizes
+from mplint.fixes.numerics import in_float32, squares_behind
+from mplint.frameworks.names import MACHINE_EPSILON
+from mplint.rules.report import Report, float16_steps, quote, severity_of
+
+CODE = "MP302"
+_NEED_A_GUARD = ("divide", "log", "root", "inverse_root", "reciprocal", "power", "sign")
+_ON_THE_WAY = ("add", "subtract", "move", "clamp", "multiply", "cast", "constant", "convert")
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    clashing = {clash.step.node for clash in facts.clashes if clash.proved}
+    for step, half in float16_steps(facts):
+        if step.op.epsilon is not None:
+            given = step.named.get("epsilon")
+            if any(map(is_tiny, sizes(given.value) if given else [step.op.epsilon])):
+                name = step.op.name.rpartition(".")[2]
+                yield _report(
+                    facts, step, half, f"the epsilon of `{name}` is 0 in float16: NaN when a vector is all zeros"
+                )
+        elif step.op.effect in ("add", "clamp", "select", "cast", "constant") and step.node not in clashing:
+            for operand in step.operands:
+                found = sizes(operand.value) if is_python(operand.value) or step.op.effect == "cast" else []
+                what = quote(facts, operand.node, "this guard")
+                if any(map(is_tiny, found)) and _is_guard(step):
+                    yield _report(
+                        facts, step, half, f"{what} is 0 in float16: NaN or inf when the value it guards is 0"
+                    )
+                    break
+                if any(0 < 1 - size < MACHINE_EPSILON["float16"] / 4 for size in found) and _is_guard(
+                    step, of_one=True
+                ):
+                    yield _report(facts, step, half, f"{what} is 1 in half precision: inf when the value reaches 1")
+                    break
+
+
+def _is_guard(step: Step, *, of_one: bool = False) -> bool:
+    """Whether the result is divided by, or has its root or logarithm taken, or leaves for where that may happen."""
+    reached = list(flow_of(step.frame).downstream(step.node, lambda each: each.op.effect in _ON_THE_WAY))
+    if of_one:
+        return any(each.op.effect == "subtract" for _, each in reached) and _is_guard(step)
+    numerators = {each.operands[0].node for _, each in reached if each.op.effect == "divide"}
+    return any(each.op.effect in _NEED_A_GUARD and node not in numerators for node, each in reached)
+
+
+def _report(facts: Facts, step: Step, half: list[Tensor], message: str) -> Report:
+    squares = squares_behind(flow_of(step.frame), step.node)
+    fix, settled = in_float32(facts, [*squares, step]) or in_float32(facts, [step]) or (None, frozenset())
+    advice = "compute this in float32, or choose the constant by dtype"
+    return Report(step.node, severity_of(half), message, "in float16", (), advice, fix, step.node, settled)

@@ -1,0 +1,52 @@
+"""The softmax, sigmoid or last layer that makes a model's output computes in half."""
+
+from collections.abc import Iterator
+
+from mplint.analysis.facts import Facts, Output
+from mplint.analysis.heads import is_last_linear, probability_of
+from mplint.analysis.values import NONE, Instance
+from mplint.finding import Fix
+from mplint.fixes import heads
+from mplint.rules.report import Report
+
+CODE = "MP401"
+_ADVICE = 'give the output layer `dtype="float32"`'
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    reported = set()
+    for output in facts.outputs:
+        head = output.tensor.made_by[0]
+        given = head.args.get(None, "dtype")
+        if not head.frame.module.checked or (given and given.value != NONE and given.node in head.frame.reads):
+            continue  # the caller chooses the dtype
+        if (activation := probability_of(head)) and not _is_side_output(facts, output):
+            message = f"this {activation} makes the model's output in half precision, so the loss loses its gradient"
+            message += " on confident predictions"
+        elif output.model in facts.compiled and is_last_linear(head):
+            message = "this layer makes the model's output in half precision, so the loss gets rounded values"
+        else:
+            continue
+        reported.add(head.node)
+        yield Report(head.node, "warning", message, "computes in half", advice=_ADVICE, fix=_fix(facts, output))
+    for layer in facts.layers:
+        unused = layer.frame.module.checked and not layer.feeds_layers and layer.node not in reported
+        if unused and probability_of(layer) == "softmax" and "dtype" not in layer.args.keywords:
+            message = "this softmax computes in half precision, which is wrong if it makes a model's output"
+            yield Report(layer.node, "note", message, advice=_ADVICE, fix=heads.pin(facts, (layer,), safe=False))
+
+
+def _is_side_output(facts: Facts, output: Output) -> bool:
+    """A subclassed model that returns several values may be handing out attention weights or gates."""
+    return output.model.cls is not None and not output.alone and output.model not in facts.compiled
+
+
+def _fix(facts: Facts, output: Output) -> Fix | None:
+    head = output.tensor.made_by[0]
+    if head.role == "plain":
+        return heads.cast_before(facts, head)
+    outputs: set[Instance] = {each.tensor.made_by[0] for each in facts.outputs}
+    hidden = [each for each in facts.layers if each.node is head.node and each.feeds_layers and each not in outputs]
+    if hidden:
+        return heads.pin_through_parameter(facts, head, hidden)
+    return heads.pin(facts, output.tensor.made_by, safe=not head.feeds_layers)

@@ -1,0 +1,66 @@
+"""What a rule yields, and the words that rules share."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import libcst as cst
+
+from mplint.analysis.facts import Facts
+from mplint.analysis.frames import Step
+from mplint.analysis.values import Tensor, halves
+from mplint.finding import Fix, Severity
+
+_LONGEST_QUOTE = 40
+
+
+@dataclass(frozen=True)
+class Report:
+    node: cst.CSTNode
+    severity: Severity
+    message: str
+    label: str = ""
+    related: tuple[tuple[cst.CSTNode, str], ...] = ()
+    advice: str = ""
+    fix: Fix | None = None
+    step: cst.CSTNode | None = None  # the step that goes wrong
+    settles: frozenset[cst.CSTNode] = frozenset()  # steps that need no report of their own once this one is made
+
+
+class Rule(Protocol):
+    CODE: str
+
+    def check(self, facts: Facts) -> Iterator[Report]: ...
+
+
+def quote(facts: Facts, node: cst.CSTNode | None, otherwise: str = "this value") -> str:
+    code = facts.module.tree.code(node) if isinstance(node, cst.BaseExpression) else ""
+    return f"`{code}`" if 0 < len(code) <= _LONGEST_QUOTE and len(code.splitlines()) == 1 else otherwise
+
+
+def severity_of(half: Iterable[Tensor]) -> Severity:
+    return "warning" if all(tensor.dtype == "caller" for tensor in half) else "error"
+
+
+def when(half: Iterable[Tensor]) -> str:
+    return "if a caller passes half" if severity_of(half) == "warning" else "under mixed precision"
+
+
+def half_operands(step: Step) -> list[Tensor]:
+    return [tensor for operand in step.operands for tensor in halves(operand.value)]
+
+
+def float16_steps(facts: Facts) -> Iterator[tuple[Step, list[Tensor]]]:
+    """The steps that may compute in float16, with their half tensors."""
+    for step in facts.steps:
+        half = [tensor for tensor in halves(step.result) if tensor.dtype != "bfloat16"]
+        if half and ("float16" in facts.world.halves or half[0].dtype == "float16") and is_surely_tensor(step, half):
+            yield step, half
+
+
+def is_surely_tensor(step: Step, half: list[Tensor]) -> bool:
+    """Operators alone do not show that a public function is meant for TensorFlow, and not for NumPy or numbers."""
+    if any(tensor.dtype != "caller" for tensor in half):
+        return True
+    uses_framework = any(each.op.family != "operator" for each in step.frame.steps.values())
+    return uses_framework and not all("doubtful" in tensor.traits for tensor in half)

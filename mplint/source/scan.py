@@ -19,7 +19,7 @@ _TOKEN = re.compile(
           | ' [^'\\\r\n]* (?: \\(?:\r\n|.) [^'\\\r\n]* )* '?
         )
       | (?P<continuation>\\(?:\r\n?|\n))
-      | (?P<operator>\*\*|//|<<|>>|[-+*/%@&|^~.]|\b(?:and|or|not|if|elif|for|lambda|await)\b)
+      | (?P<operator>\*\*|//|<<|>>|[-+*/%@&|^~.]|\b(?:and|or|not|if|elif|for|await)\b|\blambda\b[\w \t,*=]*)
     )
     """,
     re.VERBOSE | re.DOTALL,

@@ -1,0 +1,146 @@
+"""The language server, driven by pygls's client over standard input and output."""
+
+import asyncio
+from collections import defaultdict
+
+import pytest
+from lsprotocol import types as lsp
+from pygls.lsp.client import LanguageClient
+from samples import FAULTY, FIXED, FIXED_LAYER, LAYER, MPLINT, environment
+
+
+class Editor:
+    def __init__(self, folder):
+        self.folder, self.texts, self.version = folder, {}, 0
+        self.client = LanguageClient("editor", "1")
+        self.published, self.messages = defaultdict(asyncio.Queue), asyncio.Queue()
+        self.client.feature(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(lambda p: self.published[p.uri].put_nowait(p))
+        self.client.feature(lsp.WINDOW_SHOW_MESSAGE)(lambda p: self.messages.put_nowait(p.message))
+
+    def uri(self, name):
+        return name if ":" in name else (self.folder / name).as_uri()
+
+    def send(self, name, text):
+        self.version += 1
+        if name in self.texts:
+            document = lsp.VersionedTextDocumentIdentifier(self.version, self.uri(name))
+            change = lsp.TextDocumentContentChangeWholeDocument(text)
+            self.client.text_document_did_change(lsp.DidChangeTextDocumentParams(document, [change]))
+        else:
+            item = lsp.TextDocumentItem(self.uri(name), "python", self.version, text)
+            self.client.text_document_did_open(lsp.DidOpenTextDocumentParams(item))
+        self.texts[name] = text
+
+    async def type(self, name, text):
+        self.send(name, text)
+        while (published := await self.published[self.uri(name)].get()).version != self.version:
+            pass
+        return list(published.diagnostics)
+
+    async def next(self, name):
+        return list((await self.published[self.uri(name)].get()).diagnostics)
+
+    async def actions(self, name, line, only=None):
+        """The text that each action would leave, by its title."""
+        here = lsp.Range(lsp.Position(line, 0), lsp.Position(line, 0))
+        params = lsp.CodeActionParams(lsp.TextDocumentIdentifier(self.uri(name)), here, lsp.CodeActionContext([], only))
+        actions = await self.client.text_document_code_action_async(params)
+        return {action.title: self.edited(name, action.edit.changes[self.uri(name)]) for action in actions}
+
+    def edited(self, name, edits):
+        lines = [f"{line}\n".encode("utf-16-le") for line in self.texts[name].split("\n")]
+        data = b"".join(lines)[:-2]
+        for edit in reversed(edits):
+            start, end = (sum(map(len, lines[: p.line])) + 2 * p.character for p in (edit.range.start, edit.range.end))
+            data = data[:start] + edit.new_text.encode("utf-16-le") + data[end:]
+        return data.decode("utf-16-le")
+
+
+@pytest.fixture
+def edit(folder):
+    async def session(scenario, options):
+        editor = Editor(folder)
+        await editor.client.start_io(MPLINT, "--server", env=environment(), cwd=folder.path)
+        try:
+            await editor.client.initialize_async(
+                lsp.InitializeParams(lsp.ClientCapabilities(), initialization_options=options)
+            )
+            editor.client.initialized(lsp.InitializedParams())
+            await asyncio.wait_for(scenario(editor), 120)
+        finally:
+            await editor.client.shutdown_async(None)
+            editor.client.exit(None)
+            await editor.client.stop()
+
+    return lambda scenario, **options: asyncio.run(session(scenario, options))
+
+
+def test_diagnostics_follow_the_buffer(edit):
+    async def scenario(editor):
+        (found,) = await editor.type("my modèle.py", LAYER)
+        assert (found.code, found.severity, str(found.range)) == ("MP104", lsp.DiagnosticSeverity.Error, "5:16-5:50")
+        assert found.related_information[0].location.range.start.line == 6
+        editor.send("my modèle.py", "def (")
+        assert await editor.type("my modèle.py", FIXED_LAYER) == []
+        assert [found.code for found in await editor.type("untitled:Untitled-1", FAULTY)] == ["MP101"]
+        editor.client.text_document_did_close(
+            lsp.DidCloseTextDocumentParams(lsp.TextDocumentIdentifier("untitled:Untitled-1"))
+        )
+        assert await editor.next("untitled:Untitled-1") == []
+
+    edit(scenario)
+
+
+def test_actions(edit):
+    def awkward(text):
+        return text.replace("\n\n\n", "\n\f\n\n").replace("return", "_ = '😀'; return").replace("\n", "\r\n")
+
+    async def scenario(editor):
+        await editor.type("a.py", awkward(FAULTY))
+        (_, quick), ignore, fix_all = (await editor.actions("a.py", 4)).items()
+        assert quick == awkward(FIXED)
+        assert ignore == ("MP101: ignore here", awkward(FAULTY).replace("    _", "    # mplint: ignore MP101\r\n    _"))
+        assert fix_all == ("mplint: fix all", awkward(FIXED))
+        assert await editor.actions("a.py", 0) == {}
+        assert await editor.actions("a.py", 0, ["source.fixAll"]) == {"mplint: fix all": awkward(FIXED)}
+        assert await editor.type("a.py", ignore[1]) == []
+
+    edit(scenario)
+
+
+@pytest.mark.parametrize(("wanted", "saved"), [(True, FIXED_LAYER + FIXED), (False, LAYER + FAULTY)])
+def test_fix_on_save(edit, wanted, saved):
+    async def scenario(editor):
+        editor.send("a.py", LAYER + FAULTY)
+        params = lsp.WillSaveTextDocumentParams(
+            lsp.TextDocumentIdentifier(editor.uri("a.py")), lsp.TextDocumentSaveReason.Manual
+        )
+        assert editor.edited("a.py", await editor.client.text_document_will_save_wait_until_async(params)) == saved
+
+    edit(scenario, fixOnSave=wanted)
+
+
+def test_an_edit_reaches_the_buffers_that_import_it_and_no_others(edit, folder):
+    folder.write({"base.py": "class Base:\n    pass\n"})
+
+    async def scenario(editor):
+        await editor.type("other.py", FAULTY)
+        before = await editor.type("a.py", "from base import Base\n" + LAYER.replace("tf.keras.layers.Layer", "Base"))
+        assert lsp.DiagnosticSeverity.Error not in [found.severity for found in before]
+        await editor.type("base.py", "import keras\n\n\nclass Base(keras.layers.Layer):\n    pass\n")
+        assert [found.severity for found in await editor.next("a.py")] == [lsp.DiagnosticSeverity.Error]
+        assert editor.published[editor.uri("other.py")].empty()
+
+    edit(scenario)
+
+
+def test_settings_count_as_soon_as_they_are_saved(edit, folder):
+    async def scenario(editor):
+        folder.write({"mplint.toml": "strikt = true"})
+        assert await editor.type("a.py", FAULTY) == []
+        assert "did you mean `strict`" in await editor.messages.get()
+        folder.write({"mplint.toml": 'ignore = ["MP101"]\nexclude = ["old"]'})
+        assert [found.code for found in await editor.type("a.py", FAULTY + LAYER)] == ["MP104"]
+        assert await editor.type("old/a.py", LAYER) == []
+
+    edit(scenario)

@@ -32,22 +32,21 @@ class Outcome:
 
 
 def perform(job: Job, overlay: Overlay, fix: bool) -> Outcome:
-    # A tree is millions of objects that all live until the file is done. Collecting before then only costs time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return with_deep_stack(lambda: _perform(job, overlay, fix))
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # a panic in libcst's parser is no Exception
-        import traceback
+    def attempt() -> Outcome:
+        # A tree's many objects all live until the file is done. Collecting before then only costs time.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return _perform(job, overlay, fix)
+        except BaseException:  # a panic in libcst's parser is no Exception, and Ctrl-C never reaches this thread
+            import traceback
 
-        return Outcome(
-            Document(), crash="".join(traceback.format_exception(type(error), error, error.__traceback__, -8))
-        )
-    finally:
-        if collecting:
-            gc.enable()
+            return Outcome(Document(), crash=traceback.format_exc(limit=-8))
+        finally:
+            if collecting:
+                gc.enable()
+
+    return with_deep_stack(attempt)
 
 
 def new_findings(job: Job, outcome: Outcome) -> list[Finding]:

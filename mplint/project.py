@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,7 +27,7 @@ class Project:
         self._flags = settings.checked(flags)
         self._search = not (config or isolated)
         named = settings.read(absolute(config)) if config else None
-        self._fallback = (named or Settings(self.cwd)).with_flags(self._flags)
+        self._fallback = (replace(named, root=self.cwd) if named else Settings(self.cwd)).with_flags(self._flags)
         self._settings: dict[Path, Settings] = {}
         self._declared: dict[Path, int | None] = {}
         self._options: dict[tuple[Settings, frozenset[str], int | None], Options] = {}

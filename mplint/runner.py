@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from mplint import linter
@@ -11,7 +11,7 @@ from mplint.cache import Cache
 from mplint.finding import Finding
 from mplint.job import Job, Outcome, new_findings, perform
 from mplint.source.document import Document
-from mplint.source.snapshot import Overlay
+from mplint.source.snapshot import Overlay, Sighting
 
 MAX_PASSES = 50
 _BYTES_PER_WORKER = 60_000  # less source than this is checked before another process would be ready
@@ -93,10 +93,11 @@ class Runner:
                 from mplint.workers import perform_all
 
                 done = perform_all(jobs, overlay, fix, count)
+        shared: dict[Sighting, Sighting] = {}  # most files look at the same few paths, so keep one copy of each
         with self.progress(len(jobs)) as step:
-            for pair in done:
+            for job, outcome in done:
                 step()
-                yield pair
+                yield job, replace(outcome, sightings=tuple(shared.setdefault(s, s) for s in outcome.sightings))
 
 
 def _advance(result: Result, passes: int) -> bool:

@@ -103,6 +103,8 @@ class _Session:
             return None
         if result and result.last.crash:
             self.complain(f"mplint failed on {buffer.path}. This is a bug:\n{result.last.crash}")
+        else:
+            self.complaint = ""
         return result
 
     def complain(self, message: str) -> None:

@@ -16,6 +16,7 @@ MAX_CHAIN = 3_000  # operators, calls, adjacent strings or `elif` branches that 
 
 _STACK_BYTES = 256 * 2**20 - 2**16  # Windows takes less than 256 MB
 _RECURSION_LIMIT = 60_000
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class UncheckableError(Exception):
@@ -81,15 +82,16 @@ def with_deep_stack(function: Callable[[], T]) -> T:
         except BaseException as error:
             errors.append(error)
 
-    # The limit is shared by all threads, so it is only ever raised: lowering it could fail another caller.
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     thread = threading.Thread(target=call, daemon=True)  # a daemon does not hold up Ctrl-C
-    usual = threading.stack_size(_STACK_BYTES)
-    try:
-        thread.start()
-    finally:
-        threading.stack_size(usual)
-    thread.join()
+    with _ONE_AT_A_TIME:  # both limits belong to the whole process
+        usual_limit, usual_size = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
+        sys.setrecursionlimit(max(usual_limit, _RECURSION_LIMIT))
+        try:
+            thread.start()
+        finally:
+            threading.stack_size(usual_size)
+        thread.join()
+        sys.setrecursionlimit(usual_limit)  # not after Ctrl-C, when the thread may still be deep in a tree
     if errors:
         raise errors.pop()
     return results[0]

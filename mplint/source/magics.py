@@ -16,6 +16,18 @@ _MAGIC = re.compile(
 )
 
 
+def first_python(source: str) -> int:
+    """The first offset at which Python may be added: nothing can stand before a cell magic."""
+    cell = _CELL_MAGIC.match(source)
+    if cell is None:
+        return 0
+    return (
+        source.find("\n", cell.end()) + 1
+        if cell[1] in _PYTHON_CELLS and "\n" in source[cell.end() :]
+        else len(source) + 1
+    )
+
+
 def mask(source: str) -> str:
     if (cell := _CELL_MAGIC.match(source)) and cell[1] not in _PYTHON_CELLS:
         return re.sub(r"[^\r\n]", " ", source)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from mplint.finding import Edit
 from mplint.source.document import Document, Place, Problem, splice
 from mplint.source.lines import Lines
-from mplint.source.magics import mask
+from mplint.source.magics import first_python, mask
 
 _PUNCTUATION = re.compile(r"[\s,:]*")
 _INDENTED = re.compile(r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]+[^\s#]")
@@ -51,11 +51,13 @@ class Notebook(Document):
         for edit in super().fit(edits) or ():
             cell = self.cell_at(edit.start)
             start, end, content = edit.start, edit.end, edit.content
+            if min(start, cell.end) < cell.start + first_python(cell.source) or self._touches_magic(edit):
+                return None
             if end == cell.end + 1 and not cell.source.endswith("\n"):
                 # The edit counts on a last line end that the cell does not have.
                 content = ("\n" if start == end else "") + content.removesuffix("\n")
                 start, end = min(start, cell.end), cell.end
-            if start < cell.start or end > cell.end or self.text[start:end] != self.shown[start:end]:
+            if end > cell.end:
                 return None
             fitted.append(Edit(start, end, content))
         return tuple(fitted)
@@ -70,6 +72,13 @@ class Notebook(Document):
                 start, end = _members(raw, cells[cell.number - 1][0])["source"]
                 changes.append(Edit(start, end, _respelt(raw[start:end], splice(cell.source, own), raw.isascii())))
         return from_json(splice(raw, changes).encode(self.encoding))
+
+    def _touches_magic(self, edit: Edit) -> bool:
+        """Whole lines may be put before a magic, but nothing on its line may change."""
+        start, last = self.lines.start(self.lines.row(edit.start)), self.lines.row(edit.end)
+        whole_lines = edit.end == self.lines.start(last) and edit.content[-1:] in ("", "\n")
+        end = edit.end if whole_lines else self.lines.start(last + 1)
+        return self.text[start:end] != self.shown[start:end]
 
     def _in(self, edit: Edit, cell: Cell) -> bool:
         return cell.start <= edit.start <= cell.end

@@ -38,7 +38,7 @@ def head():
 
 def environment(**changes):
     """The caller's own preferences must not reach the command."""
-    dropped = ("MPLINT_", "NO_COLOR", "FORCE_COLOR", "GITHUB_WORKSPACE", "CI_PROJECT_DIR", "GIT_", "PYTHONPATH")
+    dropped = ("MPLINT_", "NO_COLOR", "FORCE_COLOR", "GITHUB_WORKSPACE", "CI_PROJECT_DIR", "GIT_", "PYTHON")
     return {key: value for key, value in os.environ.items() if not key.startswith(dropped)} | changes
 
 

@@ -1,3 +1,7 @@
+import gc
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from samples import FAULTY, FIXED, LAYER, NOTE
 
@@ -30,6 +34,13 @@ def test_paths(folder):
     ]
     assert [found.code for found in mplint.fix_path(str(folder.path))] == ["MP902"]
     assert folder.read("a.py") == FIXED
+
+
+def test_the_process_is_left_as_it_was_found():
+    before = sys.getrecursionlimit(), gc.isenabled()
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(mplint.fix_source, [FAULTY] * 3)) == [FIXED] * 3
+    assert (sys.getrecursionlimit(), gc.isenabled()) == before
 
 
 def test_mistakes_raise(folder):

@@ -70,5 +70,5 @@ def test_a_dependency_can_be_vetted_and_patched(folder):
     )
     folder.git("init")
     assert folder.found(f"{packages}/zoo") == [f"{packages}/zoo/a.py MP101"]
-    folder.git("apply", stdin=folder.run("--diff", f"{packages}/zoo").stdout)
+    folder.git("apply", stdin=folder.run("--diff", "zoo", cwd=packages).stdout, cwd=packages)
     assert folder.read(f"{packages}/zoo/a.py") == FIXED

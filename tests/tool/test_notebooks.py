@@ -92,9 +92,15 @@ def test_a_statement_can_be_added_at_either_end_of_a_cell():
 
 
 def test_a_fix_never_crosses_cells_or_edits_a_magic():
-    document = from_json(notebook("a = !ls", "b = 1"))
-    assert document.fit([Edit(4, 5, "c")]) is None
-    assert document.fit([Edit(7, 11, "")]) is None
+    document = from_json(notebook("a = !ls", "b = 1", "c = 2"))
+    assert document.fit([Edit(4, 4, "str("), Edit(5, 5, ")")]) is None
+    assert document.fit([Edit(13, 17, "")]) is None
+    assert document.fit([Edit(0, 0, "import d\n")])
+
+
+@pytest.mark.parametrize(("source", "offset"), [("%%time\na = 1", 0), ("%%bash\nls\n", 7), ("%%bash\nls", 10)])
+def test_no_statement_is_put_before_a_cell_magic_or_into_another_language(source, offset):
+    assert from_json(notebook(source)).fit([Edit(offset, offset, "import d\n")]) is None
 
 
 def test_odd_notebooks(folder):

@@ -201,7 +201,7 @@ def _tell_coverage(results: Sequence[Result]) -> None:
         if coverage.gaps:
             document = result.last.document if result.last.document.data else disk.load(result.job.path)
             for gap in coverage.gaps:
-                console.say(f"{shown(result.job.path)}:{document.place(gap.start)}: not followed: {gap.message}")
+                console.say(f"{shown(result.job.path)}:{document.place(gap.start)}: gave up: {gap.message}")
     layers = counted(sum(coverage.layers for _, coverage in analysed), "layer")
     functions = counted(sum(coverage.functions for _, coverage in analysed), "function")
     gaps = counted(sum(len(coverage.gaps) for _, coverage in analysed), "place")

@@ -26,6 +26,8 @@ def apply_fixes(document: Document, findings: Sequence[Finding], *, keep_imports
         harms = [(finding, _attempt(document, _edits(finding), before)[2]) for finding in findings]
         rejected = [(finding, harm) for finding, harm in harms if harm]
         chosen, edits = _compatible([finding for finding, harm in harms if not harm])
+        if not chosen:
+            return Pass(document, (), tuple(rejected))
         after, review, harm = _attempt(document, edits, before)
     if harm:
         chosen = chosen[:1]  # each is sound alone, but not all together

@@ -12,7 +12,7 @@ from mplint.source.limits import with_deep_stack
 from mplint.source.snapshot import Overlay, Sighting, Snapshot
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     path: Path  # absolute; or a bare label, for text that has no place on disk
     options: Options

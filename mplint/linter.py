@@ -22,6 +22,8 @@ def lint(
         findings, coverage = _check(document.text, path, options, files)
     except UncheckableError as error:
         return _unchecked(document, Problem(str(error), error.offset), options), None
+    except RecursionError:  # some versions of Python have a limit of their own, which cannot be raised
+        return _unchecked(document, Problem("it is nested too deeply"), options), None
     wanted = (finding for finding in findings if finding.code in options.codes)
     fitted = (_with_usable_fix(finding, document, options) for finding in wanted)
     return sorted(fitted, key=lambda finding: (finding.start, finding.code)), coverage

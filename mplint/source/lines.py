@@ -1,7 +1,9 @@
 """Offsets to rows and columns. Only CR, LF and CRLF end a line, as in Python."""
 
+import io
 import re
 from bisect import bisect_right
+from itertools import accumulate
 
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -11,7 +13,9 @@ class Lines:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.starts = [0, *(match.end() for match in _LINE_END.finditer(text))]
+        self.starts = [0, *accumulate(map(len, io.StringIO(text, newline="")))]
+        if text and text[-1] not in "\r\n":
+            self.starts.pop()
 
     def row(self, offset: int) -> int:
         return bisect_right(self.starts, offset)

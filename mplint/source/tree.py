@@ -1,11 +1,13 @@
 """Parse text with libcst, and find where a node stands in that text."""
 
 import re
+import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import libcst as cst
 from libcst._nodes.internal import CodegenState
@@ -16,7 +18,7 @@ from mplint.source.syntax import parse_ast, respell
 
 __all__ = ["Tree", "UncheckableError"]
 
-_REFUSALS = (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, UnicodeError)
+_REFUSALS = (cst.ParserSyntaxError, cst.CSTValidationError, UnicodeError)
 
 
 class Tree:
@@ -52,13 +54,29 @@ def _second_opinion(text: str, refusal: Exception) -> str:
     except UncheckableError as error:
         # Python may have stopped early, at syntax that is newer than itself.
         lines, offset = Lines(text), _offset(text, refusal)
-        if str(error).endswith("invalid syntax") and lines.row(offset) > lines.row(error.offset) + 1:
-            raise UncheckableError(str(error), offset) from None
+        if "invalid syntax" in str(error) and lines.row(offset) > lines.row(error.offset) + 1:
+            raise UncheckableError("syntax error: invalid syntax", offset) from None
         raise
 
 
 def _offset(text: str, error: Exception) -> int:
     return Lines(text).offset(error.raw_line, error.raw_column) if isinstance(error, cst.ParserSyntaxError) else 0
+
+
+def _shallow_codegen(node: Any, state: CodegenState, **options: Any) -> None:
+    """Does what libcst's `_codegen` does. Python 3.12 nests only a few hundred calls that pass `**options`."""
+    state.before_codegen(node)
+    if not options:
+        node._codegen_impl(state)
+    elif options == {"is_elif": True}:
+        node._codegen_impl(state, is_elif=True)
+    else:
+        node._codegen_impl(state, **options)
+    state.after_codegen(node)
+
+
+if sys.version_info[:2] == (3, 12):
+    cst.CSTNode._codegen = _shallow_codegen  # type: ignore[method-assign, assignment, unused-ignore]
 
 
 class _Recorder(CodegenState):

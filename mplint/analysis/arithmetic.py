@@ -14,6 +14,7 @@ from mplint.analysis.values import (
     Seq,
     Tensor,
     Value,
+    concatenated,
     is_huge,
     join,
     members,
@@ -25,7 +26,7 @@ from mplint.frameworks.python import NEGATE, OPERATORS
 
 _NUMBERS = (int, float, bool)
 # The kind of `a op b` is the first of these that either side has.
-_CONTAGION = ("other", "numpy", "float", "setting", "count", "int")
+_CONTAGION = ("other", "numpy", "float", "setting", "count", "extent", "int")
 
 
 def binary(m: Machine, operator: cst.CSTNode, node: cst.CSTNode, left: Arg, right: Arg) -> Value:
@@ -34,7 +35,9 @@ def binary(m: Machine, operator: cst.CSTNode, node: cst.CSTNode, left: Arg, righ
     if name not in OPERATORS:  # bitwise
         return (Tensor(tensors[0].dtype),) if tensors and tensors[0].dtype in ("bool", "int") else UNKNOWN
     lists = those(left.value + right.value, Seq)
-    if lists and name in ("Add", "Multiply") and all("loose" in atom.traits or atom.dtype == "int" for atom in tensors):
+    both_lists = bool(those(left.value, Seq) and those(right.value, Seq))
+    unsure = all("loose" in atom.traits or atom.dtype in ("int", "unknown") for atom in tensors)
+    if lists and name in ("Add", "Multiply") and (both_lists or unsure):
         return join(*((_list_operation(name, a, b),) for a in left.value for b in right.value))
     unknown = ANYTHING in left.value or ANYTHING in right.value
     if tensors or (unknown and any(map(is_huge, sizes(left.value + right.value)))):
@@ -52,9 +55,10 @@ def negate(m: Machine, node: cst.CSTNode, operand: Arg) -> Value:
 
 def _list_operation(name: str, a: Atom, b: Atom) -> Atom:
     if name == "Add" and type(a) is Seq and type(b) is Seq:
-        return sequence([*members(a), *members(b)], a.fixed and b.fixed)
+        return concatenated(a, b)
     listed = [member for seq in those((a, b), Seq) for member in members(seq)]
-    return sequence([*listed, Arg(UNKNOWN)] if name == "Add" else listed, fixed=False) if listed else ANYTHING
+    known = a.known if type(a) is Seq and name == "Add" else 0
+    return sequence([*listed, Arg(UNKNOWN)] if name == "Add" else listed, False, known) if listed else ANYTHING
 
 
 def _number_operation(name: str, a: Atom, b: Atom) -> Atom:
@@ -70,10 +74,12 @@ def _number_operation(name: str, a: Atom, b: Atom) -> Atom:
     if None in kinds:
         return ANYTHING
     kind = next(kind for kind in _CONTAGION if kind in kinds)
-    if name == "Divide" and kind in ("setting", "count", "int"):
+    if name == "Divide" and kind in ("setting", "count", "extent", "int"):
         return Plain("float")
-    if name == "Multiply" and a == b == Plain("int"):
+    if name == "Multiply" and a == b == Plain("extent"):
         return Plain("count")
+    if name == "FloorDivide" and kind == "count":
+        return Plain("int")
     return Plain(kind)  # type: ignore[arg-type]
 
 

@@ -38,8 +38,11 @@ def assign(m: Machine, target: cst.CSTNode, arg: Arg) -> None:
             before = m.evaluate(target.value)
             replace(m, target.value, join(*((containers.with_item(atom, key, arg),) for atom in before)))
         case cst.Tuple() | cst.List():
+            # What may be a tuple or a tensor is a tuple where it is unpacked.
+            listed = bool(those(arg.value, Seq))
+            atoms = [a for a in arg.value if not (listed and type(a) is Tensor and "loose" not in a.traits)]
             for index, element in enumerate(target.elements):
-                value = join(*(_unpacked(m, atom, target, index) for atom in arg.value)) or UNKNOWN
+                value = join(*(_unpacked(m, atom, target, index) for atom in atoms)) or UNKNOWN
                 assign(m, element.value, Arg(several(value) if isinstance(element, cst.StarredElement) else value))
 
 
@@ -59,12 +62,11 @@ def _unpacked(m: Machine, atom: object, target: cst.Tuple | cst.List, index: int
     element = target.elements[index]
     if type(atom) is Tensor:
         return (containers.part(m, atom, element, dotted(element.value)),)
-    if type(atom) is Seq and atom.fixed:
+    if type(atom) is Seq and not isinstance(element, cst.StarredElement):
         stars = [i for i, each in enumerate(target.elements) if isinstance(each, cst.StarredElement)]
-        if not stars:
-            return atom.items[index] if len(atom.items) == len(target.elements) else ()
-        if index != stars[0] and len(atom.items) >= len(target.elements) - 1:
-            return atom.items[index if index < stars[0] else index - len(target.elements)]
+        if atom.fixed and not stars and len(atom.items) != len(target.elements):
+            return ()
+        return containers.at_index(atom, index - len(target.elements) if stars and index > stars[0] else index)
     return containers.item(atom, None)  # type: ignore[arg-type]
 
 

@@ -8,6 +8,7 @@ from mplint.analysis.functions import default_of
 from mplint.analysis.machine import Machine
 from mplint.analysis.syntax import Scope, decorators, docstring, dotted, mentions, parameters, walk
 from mplint.analysis.values import (
+    EXTENT,
     FLOAT,
     INT,
     NONE,
@@ -32,6 +33,7 @@ from mplint.analysis.values import (
     leaves,
     map_leaves,
     several,
+    unordered,
 )
 from mplint.frameworks import conventions
 
@@ -41,7 +43,9 @@ _TENSOR_ATTRIBUTES = frozenset({"shape", "dtype", "get_shape"})
 _OTHER_LIBRARIES = frozenset({"torch", "jnp", "jax", "paddle"})
 
 
-def assumed_arguments(m: Machine, function: Function, first: Dtype | None, others: Dtype | None) -> Args:
+def assumed_arguments(
+    m: Machine, function: Function, first: Dtype | None, others: Dtype | None, *, named_only: bool = False
+) -> Args:
     """`first` and `others` are the dtypes of the tensor parameters; None leaves them unknown."""
     seen = m.seen.get(function.node, {})
     params = parameters(function.node)[1 if function.receiver else 0 :]
@@ -53,7 +57,11 @@ def assumed_arguments(m: Machine, function: Function, first: Dtype | None, other
         given = seen.get(name, ())
         if not any(type(atom) is Tensor and atom.dtype != "unknown" for atom in leaves(given)):
             dtype = others if index else first
-            given = _tensor_parameter(m, function, param, None if seen and index else dtype, index == 0)
+            if (seen and index) or (named_only and not conventions.TENSOR_PARAMETER.search(name)):
+                dtype = None
+            given = _tensor_parameter(m, function, param, dtype, index == 0)
+        elif default_of(m, function, param) == NONE:
+            given = join(NONE, given)
         args.keywords[name] = Arg(_opened(given))
     return args
 
@@ -80,7 +88,7 @@ def _opened(value: Value) -> Value:
         return atom._replace(chosen=True) if type(atom) is DType and atom.origin is None else atom
 
     any_length = is_python(value)
-    return tuple(a._replace(fixed=False) if any_length and type(a) is Seq else a for a in map_leaves(value, opened))
+    return tuple(unordered(a) if any_length and type(a) is Seq else a for a in map_leaves(value, opened))
 
 
 def _dtype_parameter(m: Machine, param: cst.Param, default: Value) -> Value:
@@ -101,21 +109,22 @@ def _tensor_parameter(m: Machine, function: Function, param: cst.Param, dtype: D
     if annotated := _annotated(param):
         return join(default, annotated)
     if name.endswith("shape"):
-        return join(default, several(join(INT, UNKNOWN)))
+        return join(default, several(join(EXTENT, UNKNOWN)))
     words = mentions(param.annotation) if param.annotation else frozenset()
     declared = any("Tensor" in word for word in words)
     excluded = words & _OTHER_LIBRARIES or any(word.startswith(("Int", "Bool")) for word in words)
     if dtype is None or excluded or (words - _NEUTRAL_WORDS and not declared and dtype != "compute"):
         return join(default, UNKNOWN)
-    if conventions.INTEGER_PARAMETER.search(name) or _is_said_not_half(function.node, name):
+    geometry = dtype == "caller" and conventions.GEOMETRY_PARAMETER.search(name)
+    if geometry or conventions.INTEGER_PARAMETER.search(name) or _is_said_not_half(function.node, name):
         return join(default, UNKNOWN)
-    evident = declared or dtype == "compute" or conventions.TENSOR_PARAMETER.search(name) or _has_shape(function, name)
+    evident = dtype == "compute" or conventions.TENSOR_PARAMETER.search(name) or _has_shape(function, name)
     # Through `compile`, Keras 2 casts `y_true` to the dtype of the predictions. Other labels are what they were.
-    if conventions.LABEL_PARAMETER.match(name) and not (name == "y_true" and 2 in m.facts.versions):
+    if conventions.LABEL_PARAMETER.match(name) and not (name == conventions.LABELS and 2 in m.facts.versions):
         return (*default, Tensor("unknown", m.origin(param, "parameter")))
     if not evident and conventions.SCALAR_PARAMETER.search(name):
         return join(default, UNKNOWN)
-    traits: set[Trait] = {"loose"} if evident or first else {"loose", "doubtful"}
+    traits: set[Trait] = {"loose"} if evident or first or "Tensor" in words else {"loose", "doubtful"}
     if conventions.MASK_NAME.search(name):  # more often bool or int than half
         return join(default, (Tensor("unknown", traits=frozenset({"loose", "mask"})),))
     return (*default, Tensor(dtype, m.origin(param, "parameter"), traits=frozenset(traits)))

@@ -10,6 +10,7 @@ from mplint.analysis.dtypes import policy_of, spelled
 from mplint.analysis.machine import Machine
 from mplint.analysis.syntax import decorators
 from mplint.analysis.values import (
+    EXTENT,
     HALVES,
     INT,
     NOTHING,
@@ -38,7 +39,7 @@ from mplint.frameworks.layers import WEIGHT_ATTRIBUTES, WEIGHT_LISTS
 from mplint.frameworks.names import LARGEST, MACHINE_EPSILON
 
 _PROPERTIES = frozenset({"property", "cached_property", "abstractproperty"})
-_SHAPE = several(INT)
+_SHAPE = several(EXTENT)
 _PLAIN_ATTRIBUTES = {"shape": _SHAPE, "ndim": INT, "rank": INT, "name": OTHER}
 
 
@@ -127,7 +128,7 @@ def _of_tensor(m: Machine, tensor: Tensor, name: str) -> Value:
         if tensor.kind == "weight" and m.autocast:  # float32 up to Keras 2.17, and half since
             return (DType("unknown"),)
         form = "object" if tensor.kind in ("tensor", "variable") else "any"
-        return (DType(tensor.dtype, tensor.origin, form, borrowed=True),)  # type: ignore[arg-type]
+        return (DType(tensor.dtype, tensor.origin, form, borrowed=True, when=tensor.when),)  # type: ignore[arg-type]
     return (tensor,) if name == "T" else _PLAIN_ATTRIBUTES.get(name) or (Method(tensor, name),)
 
 

@@ -1,6 +1,7 @@
 """The functions of Python and NumPy that matter to dtypes, sizes or the flow of values."""
 
 from collections.abc import Callable
+from itertools import product
 
 import libcst as cst
 
@@ -12,6 +13,7 @@ from mplint.analysis.library import Handler
 from mplint.analysis.machine import Machine
 from mplint.analysis.operations import operate
 from mplint.analysis.values import (
+    EXTENT,
     FLOAT,
     INT,
     NOTHING,
@@ -33,8 +35,8 @@ from mplint.analysis.values import (
     Tensor,
     Value,
     const,
-    is_python,
     join,
+    leaves,
     only,
     passing,
     sequence,
@@ -47,16 +49,14 @@ from mplint.frameworks.python import INTEGER_MATH, MATH
 BOOL = const(True, exact=False)
 
 
-def _numbers(args: list[Arg]) -> list[Const] | None:
-    found = [only(arg.value, Const) for arg in args]
-    numbers = [number for number in found if number and number.type in (int, float)]
-    return numbers if numbers and len(numbers) == len(found) else None
-
-
 def _fold(function: Callable[..., float], args: list[Arg]) -> Value:
+    options = [[atom for atom in those(arg.value, Const) if atom.type in (int, float)] for arg in args]
+    if not 0 < len(args) <= 3 or not all(options):
+        return ()
+    others = FLOAT if any(len(each) < len(arg.value) for each, arg in zip(options, args, strict=True)) else ()
     try:
-        numbers = _numbers(args)
-        return const(function(*(n.value for n in numbers)), all(n.exact for n in numbers)) if numbers else ()
+        results = [const(function(*(n.value for n in ns)), all(n.exact for n in ns)) for ns in product(*options)]
+        return join(*results, others)
     except (ArithmeticError, TypeError, ValueError):
         return ()
 
@@ -66,7 +66,7 @@ def call_math(name: str, args: Args) -> Value:
 
 
 def call_numpy(name: str, args: Args) -> Value:
-    if name == "prod" and all(is_python(arg.value) for arg in args.positional):
+    if name == "prod" and EXTENT[0] in leaves(args.value(0)):
         return (Plain("count"),)
     integers = any(dtype.dtype in ("int", "bool") for dtype in dtypes_in(args.value(None, "dtype")))
     return INT if integers else (Plain("numpy"),)

@@ -9,7 +9,7 @@ from mplint.analysis.functions import call_function
 from mplint.analysis.machine import Machine
 from mplint.analysis.operations import call_op
 from mplint.analysis.values import (
-    INT,
+    EXTENT,
     NONE,
     NOTHING,
     OTHER,
@@ -164,10 +164,10 @@ def _tensor_method(m: Machine, tensor: Tensor, name: str, args: Args, node: cst.
         return variables.store(m, this, stored, node)
     if name in ("read_value", "value") or (tensor.kind == "array" and name in ("read", "stack", "concat", "gather")):
         return tuple(atom._replace(kind="tensor") for atom in those(read(m, this.value), Tensor))
-    if name == "get" and "loose" in tensor.traits:
+    if name == "get" and "loose" in tensor.traits and args.positional:
         key = containers.key_of(args.value(0))
         return (containers.part(m, tensor, node, str(key.value) if key else ""), NOTHING)
-    return several(INT) if name == "get_shape" else _call_unknown(m, args, node)
+    return several(EXTENT) if name == "get_shape" else _call_unknown(m, args, node)
 
 
 def _keras_method(m: Machine, instance: Instance, name: str, args: Args, node: cst.CSTNode) -> Value:

@@ -165,7 +165,8 @@ def _adopt_dtype(m: Machine, subject: cst.CSTNode, other: Value) -> None:
     """`x.dtype == d` holds, so `x` is what `d` is, be that unknown."""
     dtype = only(other, DType) or DType("unknown")
     value = _value_of(m, subject)
-    if those(value, Tensor) or value == (ANYTHING,):
+    settled = all(type(atom) is Tensor and atom.dtype == dtype.dtype for atom in value)
+    if not settled and (those(value, Tensor) or value == (ANYTHING,)):
         known = dtype.dtype in HALVES or dtype.borrowed
         _narrow(m, subject, (Tensor(dtype.dtype, dtype.origin) if known else Tensor("unknown"),))
 

@@ -18,12 +18,14 @@ from mplint.analysis.values import (
     Seq,
     Tensor,
     Value,
+    concatenated,
     const,
     join,
     members,
     only,
     sequence,
     several,
+    unordered,
 )
 from mplint.frameworks.conventions import INTEGER_PARAMETER, SCALAR_PARAMETER
 
@@ -47,9 +49,7 @@ def part(m: Machine, atom: Tensor, node: cst.CSTNode, name: str = "") -> Atom:
 
 def item(atom: Atom, key: Const | None) -> Value:
     if type(atom) is Seq:
-        if atom.fixed and key and key.type is int and -len(atom.items) <= key.value < len(atom.items):
-            return atom.items[key.value]  # type: ignore[no-any-return]
-        return join(*atom.items)
+        return at_index(atom, key.value) if key and key.type is int else join(*atom.items)
     if type(atom) is Map:
         if key:
             return atom.get(key.value) or atom.rest or UNKNOWN
@@ -59,13 +59,28 @@ def item(atom: Atom, key: Const | None) -> Value:
     return () if atom == NOTHING else UNKNOWN
 
 
+def at_index(seq: Seq, index: int) -> Value:
+    if (-seq.known if seq.fixed else 0) <= index < seq.known:
+        return seq.items[index]
+    found = join(*(seq.items[seq.known :] or seq.items))
+    # Items of different sorts are a record, and which of them this is is not known.
+    sorts = {(type(atom), getattr(atom, "dtype", None)) for atom in found if type(atom) in (Tensor, Seq)}
+    return found if len(sorts) <= 1 else UNKNOWN
+
+
 def sliced(atom: Atom, bounds: list[Value]) -> Value:
     if type(atom) is not Seq:
         return item(atom, None)
     keys = [key_of(bound) for bound in bounds]
-    if atom.fixed and all(key and (key.type is int or key == NOTHING) for key in keys) and keys[2] != const(0)[0]:
-        return (sequence(members(atom)[slice(*(key.value for key in keys if key))]),)
-    return (atom._replace(fixed=False),)
+    if not all(key and (key.type is int or key == NOTHING) for key in keys) or keys[2] == const(0)[0]:
+        return (unordered(atom),)
+    span = slice(*(key.value for key in keys if key))
+    start = span.start or 0
+    if atom.fixed or (start >= 0 and span.step is None and span.stop is not None and 0 <= span.stop <= atom.known):
+        return (sequence(members(atom)[span]),)
+    if start >= 0 and span.step is None and span.stop is None:
+        return (sequence(members(atom)[min(start, atom.known) :], False, max(atom.known - start, 0)),)
+    return (unordered(atom),)
 
 
 def with_item(atom: Atom, key: Const | None, arg: Arg) -> Atom:
@@ -101,9 +116,9 @@ def mutated(atom: Atom, method: str, args: Args) -> Atom:
     last = args.positional[-1] if args.positional else None
     if type(atom) is Seq:
         if method == "pop" or last is None:
-            return atom._replace(fixed=False)
+            return unordered(atom)
         added, exactly = elements(last.value) if method == "extend" else ([last], method == "append")
-        return sequence([*members(atom), *added], atom.fixed and exactly)
+        return concatenated(unordered(atom) if method == "insert" else atom, sequence(added, exactly))
     if type(atom) is Map:
         key = key_of(args.value(0))
         if method == "update":

@@ -143,7 +143,7 @@ def map_structure(m: Machine, args: Args, node: cst.CSTNode) -> Value:
 def _mapped(m: Machine, function: Value, atom: object, node: cst.CSTNode) -> Value:
     if type(atom) is Seq:
         items = (Arg(join(*(_mapped(m, function, each, node) for each in item)) or UNKNOWN) for item in atom.items)
-        return (sequence(items, atom.fixed),)
+        return (sequence(items, atom.fixed, atom.known),)
     return m.call(function, passing((atom,) if type(atom) is Tensor else UNKNOWN), node)
 
 

@@ -30,7 +30,7 @@ def dtypes_in(value: Value) -> list[DType]:
 def tensor_of(m: Machine, dtype: DType, node: cst.CSTNode) -> Tensor:
     """The tensor that the call `node` makes when it is given this dtype."""
     if dtype.origin and (dtype.borrowed or dtype.dtype in HALVES):
-        return Tensor(dtype.dtype, dtype.origin)
+        return Tensor(dtype.dtype, dtype.origin, when=dtype.when)
     return Tensor(dtype.dtype, m.origin(node, dtype.origin.why if dtype.origin else "written"))
 
 
@@ -39,7 +39,7 @@ def spelled(m: Machine, dtype: DType) -> str | None:
     if dtype.chosen or dtype.dtype in ("unknown", "other", "int", "complex", "complex_of_half"):
         return None
     if dtype.dtype in ("compute", "caller"):
-        return f"mixed_{m.world.half_type()}" if dtype.form == "policy" else m.world.half_type()
+        return f"mixed_{m.half_type()}" if dtype.form == "policy" else m.half_type()
     return dtype.dtype
 
 

@@ -37,16 +37,17 @@ from mplint.analysis.values import (
     wides,
 )
 from mplint.frameworks import conventions
-from mplint.frameworks.layers import PROTOCOL_METHODS, STEP_METHODS
+from mplint.frameworks.layers import PROTOCOL_METHODS, STATE_SIZE, STEP_METHODS
 from mplint.frameworks.python import INITIAL_STATE
 
 _FUEL = 20_000  # statements for one entry; real models need a few thousand
+_IMPORTED_FUEL = 2_500
 T = TypeVar("T", Function, Function | Class)
 
 
 def run_module(m: Machine) -> None:
     module = m.facts.module
-    m.fuel = _FUEL + len(module.tree.root.body)
+    m.fuel, m.imported_fuel = _FUEL + len(module.tree.root.body), _IMPORTED_FUEL
     for statement in module.tree.root.body:  # one that always raises must not hide the rest
         m.execute(statement)
     _finish(m)
@@ -92,7 +93,7 @@ def _callers_first(definitions: Iterable[T]) -> list[T]:
 
 def _start(m: Machine) -> None:
     m.entry += 1
-    m.fuel = _FUEL
+    m.fuel, m.imported_fuel = _FUEL, _IMPORTED_FUEL
 
 
 def _finish(m: Machine, returned: Value = ()) -> None:
@@ -113,27 +114,38 @@ def _is_covered(m: Machine, function: Function) -> bool:
     if node in m.exempt and node not in m.seen:
         return True
     private = name_of(node).startswith("_") and not name_of(node).endswith("__")
+    if _is_layer_method(function):  # it is there to work on the layer's activations, however they reach it
+        return node in m.seen and (private or node not in m.pruned)
     return (private and node in m.entered) or (node in m.seen and node not in m.pruned)
+
+
+def _is_layer_method(function: Function) -> bool:
+    return function.owner is not None and function.owner.role in ("layer", "model")
 
 
 def _run_function(m: Machine, function: Function, dtype: Dtype | None) -> None:
     if _is_covered(m, function):
         return
     _start(m)
-    in_layer = function.owner is not None and function.owner.role in ("layer", "model")
-    if _is_pipeline(m, name_of(function.node)) and not is_loss(function) and not in_layer:
+    if _is_pipeline(m, name_of(function.node)) and not is_loss(function) and not _is_layer_method(function):
         with m.pipeline():
             _finish(m, call_function(m, function, assumed_arguments(m, function, None, None), function.node))
     else:
-        _finish(m, call_function(m, function, assumed_arguments(m, function, dtype, dtype), function.node))
+        dtype = None if conventions.STEP_FUNCTION.search(name_of(function.node)) else dtype
+        # Calls that could not be read may bring float32, except where the parameter is named as an activation.
+        args = assumed_arguments(m, function, dtype, dtype, named_only=function.node in m.entered)
+        _finish(m, call_function(m, function, args, function.node))
 
 
 def _is_pipeline(m: Machine, name: str) -> bool:
     path = m.facts.module.path
     inside = path.relative_to(m.roots[0]).with_suffix("").parts[1:] if path and m.roots else ()
-    if conventions.PIPELINE_FOLDERS.intersection(inside):
+    if conventions.PIPELINE_FOLDERS.intersection(inside) or conventions.PIPELINE_NAME.search(name):
         return True
-    return any(conventions.PIPELINE_NAME.search(word) for word in (name, *inside))
+    # A module of helpers for augmentation layers has such a name too, but handles no raw data.
+    return any(map(conventions.PIPELINE_NAME.search, inside)) and bool(
+        conventions.RAW_DATA.search(m.facts.module.tree.text)
+    )
 
 
 def _run_class(m: Machine, cls: Class) -> None:
@@ -148,7 +160,9 @@ def _run_class(m: Machine, cls: Class) -> None:
     instance = only(layers.instantiate(m, cls, args, cls.node), Instance)
     assert instance
     _finish(m)
-    if cls.role in ("layer", "model"):
+    own = {name for each in cls.lineage if each.scope.module.checked for name in methods(each)}
+    if cls.role in ("layer", "model") and own - PROTOCOL_METHODS - {"__init__"} | own & {"build"}:
+        _start(m)
         _run_layer(m, instance)
     for method in _callers_first(f for name, f in methods(cls).items() if not name.startswith(SETTER)):
         _run_method(m, instance, method)
@@ -176,7 +190,7 @@ def _run_layer(m: Machine, layer: Instance) -> None:
 def _check_initial_state(m: Machine, cell: Instance) -> None:
     """Keras 2 hands a cell its initial state uncast."""
     for method in those(attribute(m, (cell,), "get_initial_state", cell.node), Function):
-        if not method.scope.module.checked or not cell.cls or not _has_state(m, cell) or m.world.is_keras(3):
+        if not method.scope.module.checked or not cell.cls or not _has_state(m, cell) or m.is_keras(3):
             continue
         args = assumed_arguments(m, method, None, None)
         if "dtype" in args.keywords:
@@ -191,7 +205,7 @@ def _check_initial_state(m: Machine, cell: Instance) -> None:
 
 
 def _has_state(m: Machine, cell: Instance) -> bool:
-    return "state_size" in cell.attributes or bool(cell.cls and member(m, cell.cls, "state_size"))
+    return STATE_SIZE in cell.attributes or bool(cell.cls and member(m, cell.cls, STATE_SIZE))
 
 
 def _run_method(m: Machine, instance: Instance, method: Function) -> None:
@@ -209,7 +223,7 @@ def _run_method(m: Machine, instance: Instance, method: Function) -> None:
         if method.node not in m.entered:
             with m.inside(m.frame, DType("unknown") if is_layer else None):
                 _run_function(m, method, None)
-    elif not is_layer or method.node not in m.entered:
+    else:
         with m.inside(m.frame, DType("unknown") if is_layer else None):
             _run_function(m, method, "caller")
 
@@ -220,7 +234,7 @@ def _takes_activations(m: Machine, instance: Instance, method: Function) -> bool
         return policy_of(instance).dtype == "compute" and layers.casts_inputs(instance)
     if instance.role == "loss":  # Keras 3 casts a loss's arguments to float32
         return name_of(method.node) != "call" or m.facts.versions != (3,)
-    return not conventions.PIPELINE_NAME.search(instance.cls.node.name.value)
+    return instance.role != "module" and not conventions.PIPELINE_NAME.search(instance.cls.node.name.value)
 
 
 def _run_step(m: Machine, method: Function) -> None:

@@ -17,12 +17,17 @@ class Flow:
 
     @cached_property
     def parents(self) -> dict[cst.CSTNode, cst.CSTNode]:
-        return {child: node for node in walk(self.root) for child in children(node)}
+        known = self.frame.module.parents
+        if self.root not in known:
+            known[self.root] = {child: node for node in walk(self.root) for child in children(node)}
+        return known[self.root]
 
     @cached_property
     def _consumers(self) -> dict[cst.CSTNode, Step]:
         pairs = ((operand.node, step) for step in self.frame.steps.values() for operand in step.operands)
-        return {node: step for node, step in pairs if node and step.node in self.ancestors(node)}
+        return {
+            node: step for node, step in pairs if node and any(step.node is above for above in self.ancestors(node))
+        }
 
     @cached_property
     def _uses(self) -> dict[cst.CSTNode, list[cst.CSTNode]]:

@@ -24,14 +24,6 @@ class World:
     versions: tuple[int, ...] = ()  # all that it stands for, once the run is over
     halves: tuple[str, ...] = ()
 
-    def is_keras(self, version: int) -> bool:
-        self.asked.add("keras")
-        return self.keras == version
-
-    def half_type(self) -> str:
-        self.asked.add("half")
-        return self.half
-
 
 @dataclass(eq=False)
 class Module:
@@ -41,6 +33,7 @@ class Module:
     pending: dict[str, list[cst.CSTNode]] = field(default_factory=dict)  # statements to run on first use of a name
     stars: list[Ref] = field(default_factory=list)
     aliases: dict[str, Ref] = field(default_factory=dict)  # its names for the frameworks
+    parents: dict[cst.CSTNode, dict[cst.CSTNode, cst.CSTNode]] = field(default_factory=dict)  # by function
     frame: Frame = field(init=False)
 
     def __post_init__(self) -> None:

@@ -25,7 +25,7 @@ from mplint.analysis.values import (
     map_tensors,
     sequence,
 )
-from mplint.frameworks.conventions import LOSS_NAME, LOSS_PARAMETER, PIPELINE_DECORATORS
+from mplint.frameworks.conventions import LABELS, LOSS_NAME, LOSS_PARAMETER, PIPELINE_DECORATORS
 
 DEEPEST_CALL = 40
 
@@ -34,7 +34,7 @@ def call_function(m: Machine, function: Function, args: Args, node: cst.CSTNode)
     definition = function.node
     if m.stack.count(definition) > 1:
         return UNKNOWN
-    if len(m.stack) >= DEEPEST_CALL or m.fuel <= 0:
+    if len(m.stack) >= DEEPEST_CALL or m.fuel <= 0 or (m.imported_fuel <= 0 and not function.scope.module.checked):
         m.give_up(node, "a limit was reached: this call is not followed")
         return UNKNOWN
     marks = decorators(definition)
@@ -127,8 +127,10 @@ def _note_call(m: Machine, definition: Scope, values: dict[cst.Param, Value]) ->
 
 
 def _tell_dtypes(values: dict[cst.Param, Value]) -> bool:
-    """Whether the first argument that may be a tensor is known."""
-    for value in values.values():
+    """Whether the first argument that may be a tensor is known. In a loss, that is the predictions."""
+    for param, value in values.items():
+        if param.name.value == LABELS:
+            continue
         atoms = leaves(value)
         if any(map(_has_dtype, atoms)):
             return True

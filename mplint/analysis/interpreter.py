@@ -25,7 +25,9 @@ class Interpreter(Machine):
         frame = self.frame
         if type(node) not in _WRAPPERS:
             self.fuel -= 1
-            if frame.module.checked and frame.function:
+            if not frame.module.checked:
+                self.imported_fuel -= 1
+            elif frame.function:
                 frame.scopes[node] = dict(frame.env)
         handler = STATEMENTS.get(type(node))
         return handler(self, node) if handler else True

@@ -11,8 +11,8 @@ from mplint.analysis.frames import Step
 from mplint.analysis.machine import Machine
 from mplint.analysis.operations import operands_of, record
 from mplint.analysis.values import (
+    EXTENT,
     HALVES,
-    INT,
     UNKNOWN,
     Arg,
     Args,
@@ -115,7 +115,7 @@ def call_instance(m: Machine, instance: Instance, args: Args, node: cst.CSTNode)
     if instance.role in ("layer", "model"):
         return call_layer(m, instance, args, node)
     if instance.role == "loss" and instance.cls:
-        if any(halves(arg.value) for arg in args.all()) and m.world.is_keras(3):
+        if any(halves(arg.value) for arg in args.all()) and m.is_keras(3):
             args = _cast_arguments(m, args, DType("float32"), node, len(args.all()))
         return m.call(attribute(m, (instance,), "call", node), args, node)
     return UNKNOWN
@@ -150,7 +150,7 @@ def build(m: Machine, layer: Instance, node: cst.CSTNode) -> None:
     if not layer.built and layer.cls and member(m, layer.cls, "build"):
         layer.built = True
         with m.inside(m.frame, DType("unknown")):  # weights read as half only if a parent's `call` runs it
-            m.call(attribute(m, (layer,), "build", node), passing(several(join(INT, UNKNOWN))), node)
+            m.call(attribute(m, (layer,), "build", node), passing(several(join(EXTENT, UNKNOWN))), node)
 
 
 def _call_source(m: Machine, layer: Instance, args: Args, node: cst.CSTNode) -> Value:
@@ -158,8 +158,8 @@ def _call_source(m: Machine, layer: Instance, args: Args, node: cst.CSTNode) -> 
     policy = policy_of(layer)
     if casts_inputs(layer):
         later = any(_needs_cast(arg.value, policy) for arg in args.all()[1:])
-        count = len(args.all()) if later and m.world.is_keras(3) else 1
-        _record_autocast(m, layer, args.all()[:count], node)
+        count = len(args.all()) if later and m.is_keras(3) else 1
+        _record_autocast(m, layer, args.all()[: _always_cast(m, args)], node)
         args = _cast_arguments(m, args, policy, node, count)
     with m.inside(m.frame, policy):
         result = m.call(attribute(m, (layer,), "call", node), args, node)
@@ -168,30 +168,38 @@ def _call_source(m: Machine, layer: Instance, args: Args, node: cst.CSTNode) -> 
     return result
 
 
+def _always_cast(m: Machine, args: Args) -> int:
+    """How many arguments every Keras in question casts. What overflows in a later one is mended where it is used."""
+    return len(args.all()) if m.facts.versions == (3,) else 1
+
+
 def _needs_cast(value: Value, policy: DType) -> bool:
     return bool((wides if policy.dtype in HALVES else halves)(tuple(leaves(value))))
 
 
 def _record_autocast(m: Machine, layer: Instance, cast: list[Arg], node: cst.CSTNode) -> None:
     operands = [operand for arg in cast for operand in operands_of(m, arg)]
-    record(m, Step(AUTOCAST, node, m.frame, operands, {}, () if layer.cls else (Tensor(policy_of(layer).dtype),)))
+    record(m, Step(AUTOCAST, node, m.frame, operands, {}, (Tensor(policy_of(layer).dtype),)))
 
 
 def _cast_arguments(m: Machine, args: Args, policy: DType, node: cst.CSTNode, count: int) -> Args:
     """Cast the floats in the first `count` arguments, as Keras does before `call`."""
     origin = m.origin(node, "layer" if policy.dtype in HALVES else "pinned")
 
-    def cast(atom: object) -> Tensor:
+    def cast(atom: object, index: int) -> Tensor:
         if type(atom) is not Tensor:
             return Tensor(policy.dtype, origin, traits=frozenset({"loose"}))
-        size = atom.size if is_huge(atom.size) and "positions" not in atom.traits else None
+        overflows = is_huge(atom.size) and "positions" not in atom.traits
+        size = atom.size if overflows and (index >= _always_cast(m, args) or policy.dtype not in HALVES) else None
         rounded = atom.made_by if atom.made_by and atom.made_by[0].api == table.INPUT else ()
         return Tensor(policy.dtype, origin, "tensor", atom.traits & {"loose", "mask"}, size, rounded)
 
     def changed(index: int, arg: Arg) -> Arg:
         value = map_tensors(read(m, arg.value), lambda t: t._replace(traits=t.traits - {"symbolic"}))
         if index < count:
-            value = map_leaves(value, lambda a: cast(a) if _is_float(a) or (index == 0 and a == Plain("numpy")) else a)
+            value = map_leaves(
+                value, lambda a: cast(a, index) if _is_float(a) or (index == 0 and a == Plain("numpy")) else a
+            )
         return Arg(value, arg.node)
 
     keywords = {name: changed(len(args.positional) + i, arg) for i, (name, arg) in enumerate(args.keywords.items())}
@@ -242,7 +250,7 @@ def _upsamples_in_float32(m: Machine, layer: Instance) -> bool:
     if layer.api not in table.FLOAT32_IF_BILINEAR_ON_KERAS_2 or layer.cls:
         return False
     methods = those(layer.args.value(2, "interpolation"), Const)
-    return any(method.value != "nearest" for method in methods) and m.world.is_keras(2)
+    return any(method.value != "nearest" for method in methods) and m.is_keras(2)
 
 
 def _policies(m: Machine, layer: Instance) -> list[DType]:

@@ -11,6 +11,7 @@ from mplint.analysis.layers import make_input
 from mplint.analysis.machine import Machine
 from mplint.analysis.operations import operate
 from mplint.analysis.values import (
+    EXTENT,
     HALVES,
     INT,
     NONE,
@@ -137,7 +138,7 @@ FUNCTIONS: dict[str, Handler] = {
     "tf.TensorArray": _tensor_array,
     "tf.nest.flatten": control.flatten,
     "tf.top_k": _top_k,
-    **_each(_constant(several(INT)), "keras.backend.int_shape keras.ops.shape tf.TensorShape"),
+    **_each(_constant(several(EXTENT)), "keras.backend.int_shape keras.ops.shape tf.TensorShape"),
     **_each(_constant(INT), "keras.backend.ndim keras.ops.ndim"),
     **_each(_constant(join(const(True, exact=False))), "tf.executing_eagerly tf.is_tensor"),
     **_each(_constant(OTHER), "keras.backend.image_data_format keras.backend.backend"),

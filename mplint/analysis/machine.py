@@ -8,7 +8,7 @@ from typing import Any
 
 import libcst as cst
 
-from mplint.analysis.facts import Event, Facts
+from mplint.analysis.facts import Event, EventKind, Facts
 from mplint.analysis.frames import Binding, Env, Frame, Module
 from mplint.analysis.syntax import Scope
 from mplint.analysis.values import (
@@ -44,7 +44,8 @@ class Machine(ABC):
         self.autocast: DType | None = None
         self.in_pipeline = False
         self.entry = 0
-        self.fuel = 0
+        self.fuel = 0  # the statements that this entry may still run
+        self.imported_fuel = 0  # how many of them may be in other files
         self.stack: list[Scope] = []
         self.loops: list[list[Env]] = []  # for each open loop, the states at its `break`s and `continue`s
         self.modules: dict[Path, Module | None] = {}
@@ -73,13 +74,25 @@ class Machine(ABC):
     @abstractmethod
     def call(self, callee: Value, args: Args, node: cst.CSTNode) -> Value: ...
 
+    def is_keras(self, version: int) -> bool:
+        self._ask("keras")
+        return self.world.keras == version
+
+    def half_type(self) -> str:
+        self._ask("half")
+        return self.world.half
+
+    def _ask(self, question: str) -> None:
+        if self.frame.module.checked:
+            self.world.asked.add(question)
+
     def origin(self, node: cst.CSTNode, why: Why, module: Module | None = None) -> Origin:
         key = id(node), why
         if key not in self._origins:
             self._origins[key] = Origin(node, module or self.frame.module, why)
         return self._origins[key]
 
-    def event(self, kind: Any, node: cst.CSTNode, args: Args) -> None:
+    def event(self, kind: EventKind, node: cst.CSTNode, args: Args) -> None:
         self.facts.events.append(Event(kind, self.frame, node, args, self.entry))
 
     def give_up(self, node: cst.CSTNode, reason: str) -> None:
@@ -167,19 +180,25 @@ def _tag(taken: Env, other: Env, test: str) -> bool:
     tagged = False
     for name, a in taken.items():
         b = other.get(name, a)
-        if a is not b and ((halves(a.value) and wides(b.value)) or (wides(a.value) and halves(b.value))):
+        if a is not b and _widths(a.value) != _widths(b.value) and any(_widths(a.value)) and any(_widths(b.value)):
             for env, outcome in ((taken, True), (other, False)):
-                atoms = (x._replace(when=(test, outcome)) if type(x) is Tensor else x for x in env[name].value)
+                atoms = (
+                    x._replace(when=x.when | {(test, outcome)}) if type(x) is Tensor else x for x in env[name].value
+                )
                 env[name] = env[name]._replace(value=tuple(atoms))
             tagged = True
     return tagged
+
+
+def _widths(value: Value) -> tuple[bool, bool]:
+    return bool(halves(value)), bool(wides(value))
 
 
 def _given(env: Env, outcome: tuple[str, bool]) -> Env:
     ruled_out = outcome[0], not outcome[1]
     narrowed = dict(env)
     for name, binding in env.items():
-        kept = tuple(atom for atom in binding.value if type(atom) is not Tensor or atom.when != ruled_out)
+        kept = tuple(atom for atom in binding.value if type(atom) is not Tensor or ruled_out not in atom.when)
         if 0 < len(kept) < len(binding.value):
             narrowed[name] = binding._replace(value=kept)
     return narrowed

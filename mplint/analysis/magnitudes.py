@@ -1,5 +1,7 @@
 """What an op's result inherits besides its dtype: its size, and the reasons to keep it in float32."""
 
+import math
+
 from mplint.analysis.frames import Step
 from mplint.analysis.values import (
     HALVES,
@@ -28,12 +30,12 @@ _SURVIVES: dict[Trait, frozenset[Effect]] = {
     "count": _COPY | {"add", "subtract", "multiply", "clamp"},
     "guarded": _COPY | {"root", "inverse_root", "reciprocal"},
 }
-_OF_PLAIN: dict[str, Trait] = {"int": "extent", "count": "count"}
+_OF_PLAIN: dict[str, Trait] = {"extent": "extent", "count": "count"}
 
 
 def inherit(step: Step, result: Tensor) -> Tensor:
     effect = step.op.effect
-    per_operand = [_traits(operand.value) for operand in step.operands]
+    per_operand = [traits_of(operand.value) for operand in step.operands]
     before = frozenset().union(*per_operand)
     traits: set[Trait] = {trait for trait in before if effect in _SURVIVES.get(trait, ())}
     traits |= result.traits
@@ -67,7 +69,7 @@ def inherit(step: Step, result: Tensor) -> Tensor:
     return result._replace(traits=frozenset(traits), size=size)
 
 
-def _traits(value: Value) -> frozenset[Trait]:
+def traits_of(value: Value) -> frozenset[Trait]:
     found: frozenset[Trait] = frozenset()
     for atom in value:
         if type(atom) is Tensor:
@@ -113,7 +115,9 @@ def _size(step: Step, positions: bool) -> tuple[float | None, bool]:
         return extreme, constant
     if positions:
         return (sum(numbers) if effect == "add" and len(numbers) == len(known) else None), False
-    if effect == "multiply":
+    if effect == "clamp":  # a limit that is itself too large for float16 limits nothing
+        extreme = math.copysign(min(map(abs, numbers)), extreme) if len(numbers) == len(known) else 0
+    elif effect == "multiply":
         extreme = numbers[0] * numbers[1] if len(numbers) == 2 else extreme
     elif effect == "divide":
         extreme = known[0] / (known[1] or 1) if known[0] is not None else 0

@@ -3,17 +3,27 @@
 from mplint.analysis.facts import Clash
 from mplint.analysis.frames import Operand, Step
 from mplint.analysis.machine import Machine
-from mplint.analysis.values import ANYTHING, HALVES, Const, Plain, Tensor, halves, size_of, those, wides
+from mplint.analysis.values import ANYTHING, HALVES, Plain, Tensor, halves, is_python_float, size_of, those, wides
+from mplint.frameworks.python import PROMOTE_BFLOAT16
 
 _UNKNOWN = Tensor("unknown")
 
 
 def agree(m: Machine, step: Step) -> list[Tensor]:
     """The tensors that the result takes after; none if all operands are Python values."""
-    operands = [operand for operand in step.operands if any(type(atom) is Tensor for atom in operand.value)]
-    unknown = [operand for operand in step.operands if _is_unknown(operand)]
+    if step.op.casts_to_first and step.operands:
+        _agree(m, step, step.operands[1:])
+        return those(step.operands[0].value, Tensor) or [_UNKNOWN]
+    return _agree(m, step, step.operands)
+
+
+def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
+    operands = [operand for operand in given if any(type(atom) is Tensor for atom in operand.value)]
+    unknown = [operand for operand in given if _is_unknown(operand)]
     half = sorted((o for o in operands if halves(o.value)), key=_least_sure)
     wide = [operand for operand in operands if wides(operand.value)]
+    if half and wide and len(step.op.operands) == 1 and step.op.effect in ("cast", "shape", "count"):
+        return [_UNKNOWN]  # a list whose items were told apart elsewhere
     if half and _promotes(m, step, half[0], wide):
         if wide:
             return [atom._replace(traits=atom.traits | {"upcast"}) for atom in wides(wide[0].value)]
@@ -32,6 +42,8 @@ def agree(m: Machine, step: Step) -> list[Tensor]:
         m.facts.clashes += [Clash(step, o, unknown[0], wides(o.value)[0], _UNKNOWN, proved=False) for o in wide]
     if len(wide) > 1 or step.op.refuses:
         m.facts.relied_on.update(atom.origin for operand in wide for atom in wides(operand.value) if atom.origin)
+    if unknown and not half and wide and not any(len(wides(o.value)) == len(o.value) for o in wide):
+        return [_UNKNOWN]  # float32 on one path only says nothing about the other operand
     if not operands:
         return [_UNKNOWN] if unknown else []
     return those(min(operands, key=_least_sure).value, Tensor)
@@ -55,30 +67,28 @@ def _least_sure(operand: Operand) -> tuple[bool, ...]:
 
 
 def _promotes(m: Machine, step: Step, half: Operand, wide: list[Operand]) -> bool:
+    if wide and m.world.half == "bfloat16" and step.op.name in PROMOTE_BFLOAT16 and len(m.target.halves) == 1:
+        return True
     if step.op.promotes or not wide or step.op.family != "operator":
         return step.op.promotes
     tensors = [atom for operand in (half, *wide) for atom in those(operand.value, Tensor)]
     if any("symbolic" in atom.traits for atom in tensors):
-        return m.world.is_keras(3)
+        return m.is_keras(3)
     if all(atom.kind == "keras_variable" for atom in wides(wide[0].value)):
         # A Keras 3 variable takes over the operator, except from the right of `+` and `@`.
-        return (wide[0] is step.operands[0] or step.op.effect not in ("add", "product")) and m.world.is_keras(3)
+        return (wide[0] is step.operands[0] or step.op.effect not in ("add", "product")) and m.is_keras(3)
     return False
 
 
 def _clash(step: Step, wide: Operand, candidates: list[Operand]) -> Clash | None:
     for half in candidates:
-        if half is wide:
-            continue
-        either_way = bool(halves(wide.value) and wides(half.value))
+        if halves(wide.value) and wides(half.value):
+            continue  # both are half or both are float32, for all that is known
         for wide_atom in wides(wide.value):
             for half_atom in halves(half.value):
-                if wide_atom.when and half_atom.when and wide_atom.when[0] == half_atom.when[0]:
-                    if wide_atom.when != half_atom.when:
-                        continue
-                elif either_way:  # both are half or both are float32, for all that is known
-                    continue
-                return Clash(step, wide, half, wide_atom, half_atom, _is_float_meeting(step, wide_atom, half_atom))
+                if not any((test, not outcome) in half_atom.when for test, outcome in wide_atom.when):
+                    proved = _is_float_meeting(step, wide_atom, half_atom)
+                    return Clash(step, wide, half, wide_atom, half_atom, proved)
     return None
 
 
@@ -93,7 +103,7 @@ def _python_first(m: Machine, step: Step, half: Operand) -> list[Clash]:
     first = step.operands[0]
     if not step.op.first_decides or first is half or first.node is None or first.within is not None:
         return []
-    if not all(atom == Plain("float") or (type(atom) is Const and atom.type is float) for atom in first.value):
+    if not is_python_float(first.value):
         return []
     atom = Tensor("float32", m.origin(first.node, "default"), size=size_of(first.value[0]))
     return [Clash(step, first, half, atom, halves(half.value)[0])]

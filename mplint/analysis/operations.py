@@ -10,6 +10,7 @@ from mplint.analysis.frames import Operand, Step
 from mplint.analysis.machine import Machine
 from mplint.analysis.magnitudes import inherit
 from mplint.analysis.meetings import agree
+from mplint.analysis.syntax import name_of
 from mplint.analysis.values import (
     HALVES,
     NOTHING,
@@ -26,6 +27,7 @@ from mplint.analysis.values import (
     Value,
     Why,
     halves,
+    is_python_float,
     join,
     members,
     several,
@@ -59,11 +61,13 @@ def operate(m: Machine, op: Op, node: cst.CSTNode, *args: Arg) -> Value:
 def operands_of(m: Machine, arg: Arg, within: cst.CSTNode | None = None) -> Iterator[Operand]:
     """An argument, or each item of it if it is a list."""
     single = tuple(atom for atom in arg.value if type(atom) is not Seq and atom != NOTHING)
+    node = arg.node if arg.node in m.frame.values or not m.frame.module.checked else None
+    listed = [member for seq in those(arg.value, Seq) for member in members(seq)]
     if single:
-        known = arg.node in m.frame.values or not m.frame.module.checked
-        yield Operand(read(m, single), arg.node if known else None, within)
-    for seq in those(arg.value, Seq):
-        for member in members(seq):
+        yield Operand(read(m, single), node, within)
+    # What may be a tensor or a list of them is a tensor wherever an op takes it whole.
+    if not any(type(atom) is Tensor and "loose" not in atom.traits for atom in single):
+        for member in listed:
             yield from operands_of(m, member, within or arg.node)
 
 
@@ -93,16 +97,24 @@ def record(m: Machine, step: Step) -> None:
     if m.frame.module.checked:
         m.frame.steps[step.node] = step
         values = (step.result, *(operand.value for operand in step.operands))
-        if step.op.effect == "range" or step.op.float32_only or any(map(halves, values)):
+        half = [tensor for value in values for tensor in halves(value)]
+        # A constructor's `dtype` is that of its variables, for which nobody chooses half.
+        storing = name_of(m.frame.function) == "__init__" and all(tensor.dtype == "caller" for tensor in half)
+        if step.op.effect == "range" or step.op.float32_only or (half and not storing):
             m.facts.steps.append(step)
 
 
 def _by_default(m: Machine, step: Step, lead: list[Tensor]) -> list[Tensor]:
     op = step.op
+    if op.effect == "range" and op.operands and any(is_python_float(o.value) for o in step.operands):
+        return [Tensor("float32", m.origin(step.node, "default"))]
+    if op.effect == "range" and any("loose" in atom.traits for atom in lead):
+        return [Tensor("unknown")]  # an argument that bounds a range is a number, not an activation
     if op.result in ("same", "several") or (lead and op.effect == "mask") or _keeps_dtype(step):
         return [_like(step, atom) for atom in lead] or _from_python(m, step)
     if op.result == "real":
-        real = [(atom, _REAL_PART.get(atom.dtype)) for atom in lead]
+        parts = _REAL_PART | ({} if m.autocast else {"complex_of_half": "caller"})
+        real = [(atom, parts.get(atom.dtype)) for atom in lead]
         origin = m.origin(step.node, "returned")
         return [Tensor(part, origin) if part else _like(step, atom) for atom, part in real] or _from_python(m, step)
     if op.result == "complex":

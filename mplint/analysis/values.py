@@ -56,7 +56,7 @@ class Tensor(NamedTuple):
     traits: frozenset[Trait] = frozenset()
     size: float | None = None  # the constant that it holds or was scaled by; for positions, the last one
     made_by: tuple[Instance, ...] = ()  # the layer that computed it, and those that only rearranged it since
-    when: tuple[str, bool] | None = None  # the outcome of a test on which this possibility depends
+    when: frozenset[tuple[str, bool]] = frozenset()  # the outcomes of tests on which this possibility depends
 
 
 class DType(NamedTuple):
@@ -65,6 +65,7 @@ class DType(NamedTuple):
     form: Literal["object", "string", "policy", "any"] = "any"
     borrowed: bool = False  # read from a tensor, whose origin this is
     chosen: bool = False  # only a default, which a caller may replace
+    when: frozenset[tuple[str, bool]] = frozenset()
 
 
 class Const(NamedTuple):
@@ -76,18 +77,19 @@ class Const(NamedTuple):
 
 
 class Plain(NamedTuple):
-    """A Python or NumPy value that is not known. A setting is anything handed to a constructor."""
+    """A Python or NumPy value that is not known. A setting is anything handed to a constructor; see also `Trait`."""
 
-    kind: Literal["int", "count", "float", "other", "numpy", "setting"]
+    kind: Literal["int", "extent", "count", "float", "other", "numpy", "setting"]
 
 
 class Seq(NamedTuple):
-    """A list or tuple. Unless it is `fixed`, the items stand in any order and number."""
+    """A list or tuple. The first `known` items are in place; any others stand in any order and number."""
 
     items: tuple[Value, ...]
     nodes: tuple[cst.CSTNode | None, ...]
     fixed: bool
     weight: int
+    known: int
 
 
 class Map(NamedTuple):
@@ -213,6 +215,7 @@ NOTHING = Const(None, type(None))
 UNKNOWN: Value = (ANYTHING,)
 NONE: Value = (NOTHING,)
 INT: Value = (Plain("int"),)
+EXTENT: Value = (Plain("extent"),)
 FLOAT: Value = (Plain("float"),)
 OTHER: Value = (Plain("other"),)
 SETTING: Value = (Plain("setting"),)
@@ -235,14 +238,25 @@ def weight(value: Value) -> int:
     )
 
 
-def sequence(members: Iterable[Arg], fixed: bool = True) -> Seq:
-    listed = list(members) if fixed else list(dict.fromkeys(members))
+def sequence(members: Iterable[Arg], fixed: bool = True, known: int = 0) -> Seq:
+    listed = list(members)
+    known = len(listed) if fixed else known
+    listed[known:] = dict.fromkeys(listed[known:])
     if len(listed) > _MOST_ITEMS:
-        listed, fixed = [Arg(join(*(member.value for member in listed)))], False
+        listed, fixed, known = [Arg(join(*(member.value for member in listed)))], False, 0
     total = 1 + sum(weight(member.value) for member in listed)
     if total > _HEAVIEST:
-        return Seq((UNKNOWN,), (None,), False, 2)
-    return Seq(tuple(member.value for member in listed), tuple(member.node for member in listed), fixed, total)
+        return Seq((UNKNOWN,), (None,), False, 2, 0)
+    return Seq(tuple(member.value for member in listed), tuple(member.node for member in listed), fixed, total, known)
+
+
+def concatenated(first: Seq, second: Seq) -> Seq:
+    known = first.known + second.known if first.fixed else first.known
+    return sequence([*members(first), *members(second)], first.fixed and second.fixed, known)
+
+
+def unordered(seq: Seq) -> Seq:
+    return seq._replace(fixed=False, known=0)
 
 
 def several(value: Value) -> Value:
@@ -302,6 +316,10 @@ def is_python(value: Value) -> bool:
     return all(type(atom) in (Const, Plain) for atom in leaves(value))
 
 
+def is_python_float(value: Value) -> bool:
+    return all(atom == Plain("float") or (type(atom) is Const and atom.type is float) for atom in value)
+
+
 def size_of(atom: Atom) -> float | None:
     if type(atom) is Const and atom.type in (int, float):
         return float(max(-1e308, min(atom.value, 1e308)) if atom.type is int else atom.value)
@@ -349,16 +367,17 @@ def _merge(a: Atom, b: Atom) -> Atom | None:
     if a == b:
         return a
     if type(a) is Tensor and type(b) is Tensor:
-        alike = (a.dtype, a.kind, a.when, a.made_by) == (b.dtype, b.kind, b.when, b.made_by)
+        alike = (a.dtype, a.kind, a.made_by) == (b.dtype, b.kind, b.made_by)
         if not alike or (a.dtype == "float32" and a.origin is not b.origin):
             return None
         size = max(a.size, b.size, key=lambda size: (is_huge(size), is_tiny(size), abs(size or 0)))
-        return a._replace(traits=a.traits | b.traits, size=size)
+        return a._replace(traits=a.traits | b.traits, size=size, when=a.when & b.when)
     if type(a) is Seq and type(b) is Seq:
-        if a.fixed and b.fixed and len(a.items) == len(b.items):
-            pairs = zip(members(a), members(b), strict=True)
-            return sequence(Arg(join(x.value, y.value), x.node if x.node is y.node else None) for x, y in pairs)
-        return sequence([*members(a), *members(b)], fixed=False)
+        known = min(a.known, b.known)
+        pairs = zip(members(a)[:known], members(b)[:known], strict=True)
+        shared = [Arg(join(x.value, y.value), x.node if x.node is y.node else None) for x, y in pairs]
+        fixed = a.fixed and b.fixed and a.known == b.known
+        return sequence([*shared, *members(a)[known:], *members(b)[known:]], fixed, known)
     if type(a) is Map and type(b) is Map:
         left, right = dict(a.entries), dict(b.entries)
         entries = tuple((key, join(left.get(key, a.rest), right.get(key, b.rest))) for key in left | right)

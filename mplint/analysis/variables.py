@@ -62,7 +62,7 @@ def store(m: Machine, variable: Arg, value: Arg, node: cst.CSTNode) -> Value:
     record(m, step)
     half = halves(source.value)
     for atom in wides(target.value) if half and not halves(target.value) else ():
-        if atom.kind in ("variable", "array") or not m.world.is_keras(3):  # a Keras 3 variable casts for itself
+        if atom.kind in ("variable", "array") or not m.is_keras(3):  # a Keras 3 variable casts for itself
             m.facts.clashes.append(Clash(step, target, source, atom, half[0]))
             break
     else:

@@ -7,7 +7,7 @@ import libcst as cst
 from mplint.analysis.facts import Clash, Facts
 from mplint.analysis.frames import Step
 from mplint.analysis.syntax import is_path, mentions
-from mplint.analysis.values import DType, Tensor, halves, is_huge, is_python, is_tiny, sizes, those
+from mplint.analysis.values import Tensor, halves, is_huge, is_python, is_tiny, sizes, those
 from mplint.finding import Fix
 from mplint.fixes import masks
 from mplint.fixes.editor import NoFixError, or_none
@@ -17,6 +17,7 @@ from mplint.fixes.retype import harmless_effects, only_meets_half, retype
 from mplint.fixes.witness import dtype_of
 from mplint.fixes.writer import Writer
 from mplint.frameworks.conventions import LOSS_NAME
+from mplint.frameworks.layers import STATE_SIZE
 from mplint.frameworks.names import LARGEST
 
 _NEEDS_FLOAT32 = frozenset({"sum", "spread", "square", "exp", "softmax", "wave", "inverse_root", "normalize"})
@@ -70,7 +71,12 @@ def _meetings(facts: Facts, clash: Clash) -> dict[cst.CSTNode, cst.CSTNode]:
 def _retype_origin(facts: Facts, clash: Clash) -> Repair:
     writer, origin = _writer(facts, clash), clash.wide_atom.origin
     step = clash.step.frame.steps.get(origin.node) if origin else None
-    if step is None and origin and origin.node is clash.wide.node and those(writer.flow.value(origin.node), DType):
+    if (
+        origin
+        and origin.node is clash.wide.node
+        and not those(writer.flow.value(origin.node), Tensor)
+        and not is_python(clash.wide.value)
+    ):
         dtype = _partner_dtype(writer, clash, clash.step.node)  # a declared dtype
         writer.replace(origin.node, dtype)
         return Repair(origin.node, writer.finish(f"use `{dtype}`"))
@@ -114,7 +120,8 @@ def _cast_operand(facts: Facts, clash: Clash) -> Repair:
 def _cast_items(facts: Facts, clash: Clash) -> Repair:
     """For a list that was filled elsewhere."""
     writer, listed = _writer(facts, clash), clash.wide.within
-    if not isinstance(listed, cst.Name) or "item" in mentions(writer.flow.root):
+    takes_list = clash.step.op.effect in ("move", "add") and clash.step.op.family != "operator"
+    if not isinstance(listed, cst.Name) or not takes_list or "item" in mentions(writer.flow.root):
         raise NoFixError
     dtype = _partner_dtype(writer, clash, listed)
     writer.wrap(listed, f"[{writer.function('cast')}(item, {dtype}) for item in ", "]")
@@ -164,9 +171,18 @@ def _keep_float32(facts: Facts, clash: Clash) -> Repair:
         return _finish_widening(island, clash)
     if _is_loss_arithmetic(clash):
         return _finish_widening(island, clash, stay_wide=True)
-    if ("upcast" in traits and effects & _NEEDS_FLOAT32) or ("positions" in traits and effects & {"wave", "compare"}):
+    if ("upcast" in traits and effects & _NEEDS_FLOAT32) or ("positions" in traits and "compare" in effects):
+        return _finish_widening(island, clash)
+    # An angle in half is off by whole turns, and the error of a recurrence's rounded matrix grows with each step.
+    if "wave" in effects or _is_recurrence(clash):
         return _finish_widening(island, clash)
     raise NoFixError
+
+
+def _is_recurrence(clash: Clash) -> bool:
+    cell = clash.step.frame.receiver
+    constant = "mask" not in clash.wide_atom.traits and clash.wide_atom.kind == "tensor"
+    return cell is not None and STATE_SIZE in cell.attributes and clash.step.op.effect == "product" and constant
 
 
 def _is_loss_arithmetic(clash: Clash) -> bool:

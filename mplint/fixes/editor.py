@@ -132,8 +132,9 @@ class Editor:
 
     def finish(self, message: str) -> Fix:
         # At one offset: close the inner wraps, add arguments, close the outer ones, open the outer, then the inner.
+        wraps = self._expanded()
         pieces = [(start, end, (1, 0), text) for (start, end), text in self._edits.items()]
-        for node, (before, after) in self._expanded().items():
+        for node, (before, after) in wraps.items():
             start, end = self.tree.span(node)
             if not any(low <= start and end <= high for low, high in self._edits if (low, high) != (start, end)):
                 pieces += self._around(node, before, after, start, end)

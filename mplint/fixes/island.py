@@ -21,6 +21,7 @@ class Heat(IntEnum):
 
 Cooling = Callable[[Step, cst.CSTNode, Heat], Heat]
 BOUNDED: frozenset[Effect] = frozenset({"wave", "squash", "sigmoid", "softmax", "normalize", "sign", "log"})
+_GROWING: frozenset[Effect] = frozenset({"sum", "square"})
 _ENDS: frozenset[Effect] = frozenset({"cast", "shape", "layer", "store"})
 
 
@@ -36,6 +37,7 @@ class Island:
         self.exits: dict[cst.CSTNode, None] = {}
         self.sinks: list[Step] = []  # those that take float32 as it is
         self._seeds: list[cst.CSTNode] = []
+        self._bound: dict[cst.CSTNode, list[cst.CSTNode]] = {}  # the uses of each expression that is given a name
 
     def cast_up(self, node: cst.CSTNode | None, heat: Heat) -> None:
         """Begin with a cast of this expression."""
@@ -47,6 +49,7 @@ class Island:
 
     def compute(self, step: Step, heat: Heat) -> None:
         """Begin with this step, whose half operands are cast up."""
+        step = self.flow.frame.steps.get(step.node, step)  # as the last turn of a loop left it
         self.steps[step] = None
         if _is_float(step):
             self._follow(step.node, heat)
@@ -73,6 +76,7 @@ class Island:
                 self.heat.update(dict.fromkeys(targets, heat))
                 for use in uses:
                     self._follow(use, heat)
+                self._bound[node] = uses if castable and len(targets) == 1 else []
         elif not castable and isinstance(parent := self.flow.parents.get(node), cst.Subscript) and parent.value is node:
             self._follow(parent, heat)
         elif not castable and those(value, Seq):
@@ -106,9 +110,20 @@ class Island:
     def write(self, *, stay_wide: bool = False) -> frozenset[cst.CSTNode]:
         """Make the edits, and return the steps that they settle. With `stay_wide`, what leaves is not cast back."""
         self.settle()
+        for node, uses in self._bound.items():  # where every use would cast back, one cast at the name does it
+            if len(uses) > 1 and all(use in self.exits and len(self.flow.frame.reads[use]) == 1 for use in uses):
+                for each in (*uses, *self.flow.targets(node)):
+                    self.exits.pop(each, None)
+                    del self.heat[each]
+                self.exits[node] = None
         writer, up = self.writer, [seed for seed in self._seeds if not self._comes_wide(seed)]
-        for step in self.steps:
-            up += (_node_of(o) for o in step.operands if o.node not in self._seeds and self._needs_cast(o))
+        for step in (pending := list(self.steps)):
+            for operand in (o for o in step.operands if o.node not in self._seeds and self._needs_cast(o)):
+                inner = self.flow.frame.steps.get(_node_of(operand))
+                if inner and inner.op.effect in _GROWING and inner not in pending:
+                    pending.append(inner)  # a cast after it would come too late
+                else:
+                    up.append(_node_of(operand))
         for node in dict.fromkeys(up):
             writer.cast(node, writer.float32, retype=True)
         for node in self.exits:
@@ -123,7 +138,7 @@ class Island:
                 raise NoFixError
             dtype = dtype_of(writer, half[0], node, node, avoid=self.heat.keys() - set(self._seeds)).text
             writer.replace(parent, dtype) if parent and reads_dtype else writer.call_on(node, "cast", dtype)
-        return frozenset(step.node for step in self.steps)
+        return frozenset(step.node for step in pending)
 
     def _comes_wide(self, node: cst.CSTNode) -> bool:
         """Whether the island already makes this expression float32 on every path."""

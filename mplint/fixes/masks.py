@@ -18,17 +18,17 @@ _BEFORE_ADDING: frozenset[Effect] = frozenset({"move", "multiply", "negate", "ca
 def is_masking(flow: Flow, step: Step, large: Operand) -> bool:
     """Whether the large value only has to be large, so that a smaller one does the same job."""
     effect = step.op.effect
-    if effect == "select":
+    if effect in ("select", "layer"):
         return True
     if effect in ("add", "subtract") and not is_python(large.value):
         return True
     if effect == "multiply" and any(_is_mask(operand) for operand in step.operands):
         return True
-    if effect in ("cast", "layer", "move", "constant", "convert") and not is_python(large.value) and _is_mask(large):
+    if effect in ("cast", "move", "constant", "convert") and not is_python(large.value) and _is_mask(large):
         return True
     reached = flow.downstream(step.node, lambda each: each.op.effect in (*_BEFORE_ADDING, "add", "subtract"))
     ends = [each for _, each in reached]
-    if effect in ("add", "subtract", "multiply", "cast", "layer") and any(e.op.effect == "softmax" for e in ends):
+    if effect in ("add", "subtract", "multiply", "cast") and any(e.op.effect == "softmax" for e in ends):
         return effect != "multiply" or any(e.op.effect in ("add", "subtract") for e in ends)
     made = effect in ("cast", "constant", "convert", "move")
     return made and any(

@@ -34,7 +34,7 @@ def guard_cooling(step: Step, operand: cst.CSTNode, heat: Heat) -> Heat:
 
 
 def _is_inverse(flow: Flow, node: cst.CSTNode) -> bool:
-    steps = flow.upstream(node, lambda step: step.op.effect in ("move", "multiply"))
+    steps = flow.upstream(node, lambda step: step.op.effect in ("move", "multiply", "clamp"))
     return any(step.op.effect in ("inverse_root", "reciprocal", "divide", "power") for step in steps)
 
 
@@ -60,7 +60,10 @@ def in_float32(facts: Facts, steps: Iterable[Step], heat: Heat = Heat.HOT) -> tu
     frame = steps[0].frame
     island = Island(Writer(facts, frame), guard_cooling)
     for step in steps:
-        island.compute(step, Heat.COOL if step.op.effect in BOUNDED else heat)
+        if "dtype" in step.named:
+            island.cast_up(step.node, heat)
+        else:
+            island.compute(step, Heat.COOL if step.op.effect in BOUNDED else heat)
     island.settle()
     # A loss may leave in float32, though a caller that adds a half loss to it would then need a cast.
     stay_wide = frame.in_loss and frame.autocast is None and Heat.HOT in (island.heat[node] for node in island.exits)

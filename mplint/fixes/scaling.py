@@ -18,7 +18,7 @@ def add_scaling(facts: Facts, gradient: Event, apply: Event, *, scale: bool, uns
     writer.safe = False
     call = apply.node
     optimizer = dotted(call.func.value) if isinstance(call, cst.Call) and isinstance(call.func, cst.Attribute) else ""
-    if not optimizer or apply.frame is not gradient.frame:
+    if not optimizer:
         raise NoFixError
 
     def has(method: str) -> str:  # only the wrapper that a mixed policy brings has Keras 2's methods

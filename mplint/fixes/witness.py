@@ -1,6 +1,6 @@
 """Find an expression that gives a half value's dtype at some place, under every policy."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import libcst as cst
@@ -128,10 +128,17 @@ def _same_clause(flow: Flow, a: cst.CSTNode, b: cst.CSTNode) -> bool:
 
 def _always_runs_with(flow: Flow, use: cst.CSTNode, at: cst.CSTNode) -> bool:
     """An argument is known to be a tensor only on the paths that use it as one."""
-    if not any("loose" in tensor.traits for tensor in those(flow.value(use), Tensor)):
+    if not _may_be_no_tensor(flow, flow.value(use), flow.sharing(use)):
         return True
     block = next((node for node in flow.ancestors(use) if isinstance(node, cst.BaseSuite | cst.IfExp)), None)
     return block is None or (not isinstance(block, cst.IfExp) and block in flow.ancestors(at))
+
+
+def _may_be_no_tensor(flow: Flow, value: Value, uses: Iterable[cst.CSTNode]) -> bool:
+    """A name that the function tests may be None or a list for other callers, whatever it is for this one."""
+    tests = (flow.parents.get(use) for use in uses)
+    tested = any(isinstance(test, cst.Comparison) and not flow.frame.steps.get(test) for test in tests)
+    return tested or any("loose" in tensor.traits for tensor in those(value, Tensor))
 
 
 def _half_names(flow: Flow, at: cst.CSTNode, avoid: Collection[cst.CSTNode]) -> Iterator[tuple[str, list[Tensor]]]:
@@ -143,8 +150,8 @@ def _half_names(flow: Flow, at: cst.CSTNode, avoid: Collection[cst.CSTNode]) -> 
             and _is_tensor(binding.value)
             and not any(s in avoid for s in binding.sites)
         ):
-            loose = any("loose" in tensor.traits for tensor in tensors)
-            if not loose or any(_shows_tensor(flow, use, at) for site in binding.sites for use in flow.uses(site)):
+            uses = [use for site in binding.sites for use in flow.uses(site)]
+            if not _may_be_no_tensor(flow, binding.value, uses) or any(_shows_tensor(flow, use, at) for use in uses):
                 yield name, tensors
     parent = flow.frame.parent
     if parent and parent.function and flow.frame.function:

@@ -109,6 +109,8 @@ class Writer(Editor):
         if step and node not in self._wraps and step.op.effect in (_RETYPED if retype else _RETYPED[:1]):
             given = step.named.get("dtype")
             if given and given.node and self.flow.parents.get(self.flow.parents[given.node]) is node:
+                if self.tree.code(given.node) == dtype and not retype:
+                    raise NoFixError  # that cast is there, and has not helped
                 self.replace(given.node, dtype)
                 return
             if not step.op.takes_dtype and isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute):

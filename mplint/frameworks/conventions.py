@@ -28,15 +28,19 @@ TENSOR_PARAMETER = re.compile(
     r"^[xyzqkvh]\d*$|"
     + _words(
         "x|inputs?|outputs?|tensors?|logits|scores|features?|feats|images?|img|states?|hidden|embeddings?|embeds|"
-        "query|queries|keys|values|pred|preds|predictions?|activations|latents?|mask|signal|waveform|residual"
+        "y_true|query|queries|keys|values|pred|preds|predictions?|activations|latents?|mask|signal|waveform|residual"
     ).pattern,
     re.IGNORECASE,
 )
+# Coordinates in pixels do not survive half precision, so callers keep them in float32.
+GEOMETRY_PARAMETER = _words("b?box(es)?|boxlists?|anchors?|rois|coord(inate)?s|keypoints|points")
+STEP_FUNCTION = re.compile(r"(train|training|test|validation|eval|predict|inference)_step$")  # these get batches
 DTYPE_PARAMETER = _words("dtype")
 WEIGHTS_NAME = _words("weights|variables|vars|tvars|params|parameters|trainables?")
 MASK_NAME = re.compile(r"mask|padd", re.IGNORECASE)
 
 LABEL_PARAMETER = re.compile(r"^(y_true|labels?|targets?|gt|ground_truth|true|sample_weights?)$")
+LABELS = "y_true"
 LOSS_PARAMETER = re.compile(r"^(y_true|y_pred)$")
 LOSS_NAME = re.compile(r"loss|(^|_)(cost|crossentropy)(_|$)", re.IGNORECASE)
 
@@ -46,6 +50,7 @@ PIPELINE_NAME = re.compile(
     re.IGNORECASE,
 )
 PIPELINE_FOLDERS = frozenset({"data", "dataset", "datasets", "dataloaders", "evaluation", "visualization", "serving"})
+RAW_DATA = re.compile(r"\btf\.(uint8|io|data|py_function|numpy_function)\b|\.decode_")
 PIPELINE_METHODS = frozenset({"map", "flat_map", "interleave", "from_generator"})
 PIPELINE_DECORATORS = frozenset({"preprocessing_function"})
 TEST_FILE = re.compile(r"^test_|_tests?$|^conftest$")

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-Role = Literal["layer", "model", "loss", "metric", "hook", "test", "plain"]
+Role = Literal["layer", "model", "loss", "metric", "module", "hook", "test", "plain"]
 
 # The first match gives the role of an outside class. A hook works on float32 variables or outside the model.
 ROLES: list[tuple[re.Pattern[str], Role]] = [
@@ -13,13 +13,14 @@ ROLES: list[tuple[re.Pattern[str], Role]] = [
     (re.compile(r"keras\.metrics\.[A-Z]\w*$"), "metric"),
     (re.compile(r"keras\.(regularizers|constraints|initializers|optimizers|callbacks|utils)\.(\w+\.)*[A-Z]"), "hook"),
     (re.compile(r"tf\.(optimizers|initializers|train|data)\.(\w+\.)*[A-Z]"), "hook"),
+    (re.compile(r"tf\.Module$"), "module"),  # it ignores the policy unless it asks for it
     (re.compile(r".*\bTestCase$"), "test"),
     (re.compile(r"transformers\.(\w+\.)*TFPreTrainedModel$"), "model"),
     (re.compile(r"keras_(hub|nlp|cv)\.models\.(Backbone|Task)$|tensorflow_recommenders\.(models\.)?Model$"), "model"),
     (re.compile(r"(tensorflow_addons|keras_hub|keras_nlp|keras_cv|larq)\.layers\.[A-Z]\w*$"), "layer"),
 ]
 # Bases that say nothing about a class, and leave nothing unknown.
-NEUTRAL_BASES = re.compile(r"(builtins|abc|typing|enum|collections|dataclasses)\.|tf\.Module$")
+NEUTRAL_BASES = re.compile(r"(builtins|abc|typing|enum|collections|dataclasses)\.")
 
 
 def _layers(names: str) -> frozenset[str]:
@@ -55,6 +56,7 @@ WEIGHT_ATTRIBUTES = frozenset(
     {"kernel", "bias", "embeddings", "gamma", "beta", "recurrent_kernel", "depthwise_kernel", "pointwise_kernel"}
 )
 WEIGHT_LISTS = frozenset({"weights", "variables", "trainable_weights", "trainable_variables"})
+STATE_SIZE = "state_size"  # what makes a layer a recurrent cell
 WEIGHT_MAKERS = frozenset({"add_weight", "add_variable"})
 AUTOCAST_KEYWORD = {2: "experimental_autocast", 3: "autocast"}
 STORING_METHODS = frozenset({"assign", "assign_add", "assign_sub"})

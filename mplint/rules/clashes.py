@@ -9,7 +9,7 @@ from mplint.analysis.facts import Clash, Facts
 from mplint.analysis.values import Why, is_python
 from mplint.fixes.clashes import repair
 from mplint.fixes.losses import loss_behind
-from mplint.rules.report import Report, quote, severity_of, when
+from mplint.rules.report import Report, combined, quote, severity_of, when
 
 _CAUSES: dict[Why, str] = {
     "written": "float32 as written",
@@ -32,14 +32,25 @@ _TRACED = "raises when traced"
 
 
 def check_clashes(facts: Facts, wanted: Callable[[Why], bool], *, notes: bool = False) -> Iterator[Report]:
-    done: set[tuple[cst.CSTNode, cst.CSTNode | None]] = set()
+    distinct: dict[tuple[cst.CSTNode, cst.CSTNode | None], Clash] = {}
     # Of several runs through one function, the surest speaks.
     for clash in sorted(facts.clashes, key=lambda clash: (not clash.proved, clash.half_atom.dtype == "caller")):
-        origin, key = clash.wide_atom.origin, (clash.step.node, clash.wide.node)
-        if origin and wanted(origin.why) and key not in done and (clash.proved or notes):
-            if clash.step.frame.module.checked and not (clash.proved and loss_behind(clash)):
-                done.add(key)
-                yield report_clash(facts, clash)
+        origin = clash.wide_atom.origin
+        shown = not loss_behind(clash) if clash.proved else notes and facts.notes
+        if origin and wanted(origin.why) and clash.step.frame.module.checked and shown:
+            distinct.setdefault((clash.step.node, clash.wide.node), clash)
+    # One float32 value that meets half several times in a function is one fault, and so is one list of them.
+    faults: list[list[Report]] = []
+    by_key: dict[object, list[Report]] = {}
+    for clash in distinct.values():
+        report = report_clash(facts, clash)
+        kind = report.severity, report.fix and report.fix.safe
+        keys = (clash.step.frame.function, clash.wide_atom.origin, kind), (clash.step.node, kind)
+        fault = by_key.get(keys[0]) or by_key.get(keys[1]) or []
+        faults += [] if fault else [fault]
+        fault.append(report)
+        by_key.update(dict.fromkeys(keys, fault))
+    return map(combined, faults)
 
 
 def report_clash(facts: Facts, clash: Clash) -> Report:

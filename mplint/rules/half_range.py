@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator
 
-import libcst as cst
-
 from mplint.analysis.dtypes import dtypes_in
-from mplint.analysis.facts import Facts, Place
+from mplint.analysis.facts import Facts
 from mplint.analysis.flow import flow_of
-from mplint.analysis.frames import Step
+from mplint.analysis.frames import Frame, Step
 from mplint.analysis.magnitudes import range_end
-from mplint.analysis.values import Instance, Tensor, halves, those
-from mplint.finding import Fix, Severity
-from mplint.fixes.editor import NoFixError, or_none
-from mplint.fixes.island import BOUNDED, Heat, Island
-from mplint.fixes.writer import Writer
+from mplint.analysis.values import Tensor, halves, those
+from mplint.finding import Severity
+from mplint.fixes import ranges
+from mplint.fixes.island import BOUNDED
 from mplint.frameworks.names import LONGEST_EXACT_COUNT
 from mplint.rules.report import Report, severity_of
 
@@ -22,37 +19,44 @@ CODE = "MP201"
 
 def check(facts: Facts) -> Iterator[Report]:
     exact = min(LONGEST_EXACT_COUNT[half] for half in facts.world.halves)
-    wrong = f"cannot tell neighbours apart past {exact}"
+    wrong = f"which cannot tell neighbours apart past {exact}"
+    found: dict[Frame, dict[Step, tuple[Severity, str]]] = {}
     for step in facts.steps:
-        half = halves(step.result)
-        if step.op.effect in ("range", "linspace") and not _is_index(step) and (_length(step) or exact + 1) > exact:
-            if half and (step.op.effect == "range" or _length(step) or _feeds_wave(step)):
-                chosen = (
-                    "a dtype that the caller chooses, and half" if severity_of(half) == "warning" else "half, which"
-                )
-                yield _report(facts, step, severity_of(half), f"this range counts in {chosen} {wrong}")
-            elif half or _has_open_dtype(step):
-                yield _report(facts, step, "note", f"this range may count in half, which {wrong}")
-        elif step.op.effect == "cast" and half and (positions := _positions(step)):
-            ends = [tensor.size for tensor in positions if tensor.size is not None]
-            integers = all(tensor.dtype == "int" for tensor in positions)
-            long = integers and any(end > exact for end in ends)
-            if _feeds_wave(step) or long:
-                yield _report(
-                    facts, step, "warning", f"positions are cast to half, which {wrong}, before they are used"
-                )
-            elif integers and not ends:
-                yield _report(facts, step, "note", f"positions are cast to half, which {wrong}")
+        if step.frame.steps[step.node] is step and (verdict := _judge(step, exact)):
+            found.setdefault(step.frame, {})[step] = verdict
+    for steps in found.values():
+        proved = [step for step, (severity, _) in steps.items() if severity != "note"]
+        for group in (*ranges.that_meet(facts, proved), *([step] for step in steps if step not in proved)):
+            severity, what = steps[group[0]]
+            fix, settled = ranges.in_float32(facts, group, safe=severity != "note") or (None, frozenset())
+            related = tuple((step.node, "and here") for step in group[1:])
+            advice, node = "count in float32, and cast the result of the arithmetic", group[0].node
+            yield Report(node, severity, f"{what}, {wrong}", "half", related, advice, fix, node, settled)
     for source, lookup in facts.rounded_ids:
         if source.frame.module.checked:
-            message = f"ids enter as floats and are cast to half before the lookup, which {wrong}"
-            yield Report(
-                source.node, "error", message, "float32 by default", _lookup(lookup), fix=_as_ids(facts, source)
-            )
+            message = f"ids enter as floats, so before their lookup they are cast to half, {wrong}"
+            related = ((lookup.node, "looked up here"),) if lookup.frame.module.checked else ()
+            yield Report(source.node, "error", message, "float32 by default", related, fix=ranges.as_ids(facts, source))
 
 
-def _lookup(place: Place) -> tuple[tuple[cst.CSTNode, str], ...]:
-    return ((place.node, "looked up here"),) if place.frame.module.checked else ()
+def _judge(step: Step, exact: int) -> tuple[Severity, str] | None:
+    half = halves(step.result)
+    if step.op.effect in ("range", "linspace") and (_length(step) or exact + 1) > exact and not _is_index(step):
+        if half and (step.op.effect == "range" or _length(step) or _feeds_wave(step)):
+            chosen = severity_of(half) == "warning"
+            return severity_of(half), f"this range counts in {'the dtype of a caller who may choose ' * chosen}half"
+        if half or _has_open_dtype(step):
+            return "note", "this range may count in half"
+    elif step.op.effect == "cast" and half and (positions := _positions(step)):
+        ends = [tensor.size for tensor in positions if tensor.size is not None]
+        integers = all(tensor.dtype == "int" for tensor in positions)
+        if ends and max(ends) <= exact and not _feeds_wave(step):
+            return None
+        if _feeds_wave(step) or (integers and ends):
+            return "warning", "before they are used, these positions are cast to half"
+        if integers:
+            return "note", "these positions are cast to half"
+    return None
 
 
 def _length(step: Step) -> float | None:
@@ -77,42 +81,9 @@ def _feeds_wave(step: Step) -> bool:
 
 
 def _is_index(step: Step) -> bool:
-    """A range that serves as an index, or meets integers, has an integer dtype whatever its source seemed to be."""
+    """A range that serves as an index has an integer dtype, whatever its source seemed to be."""
     flow = flow_of(step.frame)
     reached = [step.node, *(each.node for _, each in flow.downstream(step.node, lambda s: s.op.effect != "cast"))]
     carriers = {use for node in reached for target in flow.targets(node) for use in flow.uses(target)} | {*reached}
     indices = (each.named["indices"].node for each in step.frame.steps.values() if "indices" in each.named)
     return any(node in carriers and halves(flow.value(node)) for node in indices)
-
-
-def _report(facts: Facts, step: Step, severity: Severity, message: str) -> Report:
-    fix, settled = _in_float32(facts, step, safe=severity != "note") or (None, frozenset())
-    advice = "count in float32, and cast the result of the arithmetic"
-    return Report(step.node, severity, message, "half", advice=advice, fix=fix, step=step.node, settles=settled)
-
-
-@or_none
-def _in_float32(facts: Facts, step: Step, *, safe: bool) -> tuple[Fix, frozenset[cst.CSTNode]]:
-    writer = Writer(facts, step.frame)
-    island = Island(writer)
-    if "dtype" in step.named:
-        island.cast_up(step.node, Heat.WARM)
-        for bound in step.operands if step.op.effect != "cast" else ():
-            if halves(bound.value):  # a bound that was cast to half is already rounded
-                writer.cast(bound.node, writer.float32)
-    else:
-        island.compute(step, Heat.WARM)
-    island.settle()
-    if step.op.effect == "cast" and not island.steps:
-        raise NoFixError
-    settled = island.write()
-    writer.safe &= safe
-    return writer.finish("count in float32, and cast the result"), settled
-
-
-@or_none
-def _as_ids(facts: Facts, source: Instance) -> Fix:
-    writer, given = Writer(facts, source.frame), source.args.get(None, "dtype")
-    writer.set_dtype(source.node, given.node if given else None, writer.quoted("int32"))
-    writer.safe = False
-    return writer.finish('pass `dtype="int32"`')

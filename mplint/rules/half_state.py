@@ -16,6 +16,7 @@ from mplint.frameworks.layers import AUTOCAST_KEYWORD
 from mplint.rules.report import Report, quote
 
 CODE = "MP402"
+_MOVES = ("move", "cast", "select", "shape")
 
 
 def check(facts: Facts) -> Iterator[Report]:
@@ -35,13 +36,17 @@ def check(facts: Facts) -> Iterator[Report]:
 
 
 def _updated_from_itself(step: Step) -> Origin | None:
-    target, source = step.operands
+    """The weight that is stored, if arithmetic on its own half copy gave the new value. Moving it loses nothing."""
+    flow, (target, source) = flow_of(step.frame), step.operands
     stored = {tensor.origin for tensor in halves(target.value) if tensor.kind == "weight"}
-    steps = flow_of(step.frame).upstream(source.node, lambda each: True) if source.node and stored else ()
-    read = (
-        t for each in steps for operand in each.operands for t in those(operand.value, Tensor) if t.kind == "weight"
-    )
-    return next((tensor.origin for tensor in read if tensor.origin in stored), None)
+    behind = list(flow.upstream(source.node, lambda each: True)) if source.node and stored else []
+    for operand in (operand for each in behind for operand in each.operands):
+        for tensor in those(operand.value, Tensor):
+            if tensor.kind == "weight" and tensor.origin in stored and operand.node:
+                reached = (each for _, each in flow.downstream(operand.node, lambda each: each.op.effect in _MOVES))
+                if any(each in behind and each.op.effect not in _MOVES for each in reached):
+                    return tensor.origin
+    return None
 
 
 @or_none

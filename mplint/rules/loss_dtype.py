@@ -27,7 +27,7 @@ def check(facts: Facts) -> Iterator[Report]:
             message = "this call mixes its own float32 with the loss's arguments, and raises if they are half"
             yield Report(node, "warning", message, advice="cast the arguments to float32 first", fix=fix)
         elif fix:
-            yield replace(describe(facts, clash, node), fix=fix)
+            yield replace(describe(facts, clash, node), fix=fix, settles=frozenset(loss.steps))
         else:
             yield report_clash(facts, clash)
         if fix:

@@ -27,7 +27,8 @@ def check(facts: Facts) -> Iterator[Report]:
         scales = [event for event in events if event.kind == "scale"]
         unscales = any(event.kind == "unscale" for event in events)
         by_hand = not scales and any("loss_scal" in word for word in words)
-        if apply is None or by_hand or not _is_for_weights(gradient):
+        applied = apply or any(event.kind == "apply" and event.frame.module.checked for event in facts.events)
+        if not applied or by_hand or not _is_for_weights(gradient):
             continue
         severity: Severity = "error"
         if scales and not unscales and SCALE_METHOD[2] in words:
@@ -40,7 +41,7 @@ def check(facts: Facts) -> Iterator[Report]:
             severity = "error" if in_use else "note"
         else:
             continue
-        fix = add_scaling(facts, gradient, apply, scale=not scales, unscale=not unscales)
+        fix = apply and add_scaling(facts, gradient, apply, scale=not scales, unscale=not unscales)
         advice = "wrap the optimizer in `LossScaleOptimizer`, and scale the loss with it"
         usable = wraps or gradient.frame.receiver is not None  # `compile` wraps a model's optimizer
         yield Report(gradient.node, severity, message, advice=advice, fix=fix if usable else None)

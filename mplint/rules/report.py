@@ -1,7 +1,7 @@
 """What a rule yields, and the words that rules share."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import libcst as cst
@@ -12,6 +12,7 @@ from mplint.analysis.values import Tensor, halves
 from mplint.finding import Fix, Severity
 
 _LONGEST_QUOTE = 40
+_MOST_RELATED = 5
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,21 @@ class Rule(Protocol):
     CODE: str
 
     def check(self, facts: Facts) -> Iterator[Report]: ...
+
+
+def combined(reports: list[Report]) -> Report:
+    """One report for several symptoms of a fault. An edit that collides with another waits for the next pass."""
+    first = reports[0]
+    for other in reports[1:]:
+        if other.node is first.node or other.step in first.settles:
+            continue
+        related = (*first.related, (other.node, "and here")) if len(first.related) < _MOST_RELATED else first.related
+        first = replace(first, related=related)
+        if first.fix and other.fix and not other.settles:
+            added = [edit for edit in other.fix.edits if edit not in first.fix.edits]
+            if not any(a.start <= b.end and b.start <= a.end for a in added for b in first.fix.edits):
+                first = replace(first, fix=replace(first.fix, edits=tuple(sorted((*first.fix.edits, *added)))))
+    return first
 
 
 def quote(facts: Facts, node: cst.CSTNode | None, otherwise: str = "this value") -> str:

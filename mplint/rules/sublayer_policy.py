@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mplint.analysis.dtypes import dtypes_in
 from mplint.analysis.facts import Facts
 from mplint.analysis.heads import probability_of
-from mplint.analysis.values import Instance
+from mplint.analysis.values import Instance, those
 from mplint.finding import Fix
 from mplint.fixes.editor import NoFixError, or_none
 from mplint.fixes.witness import layer_name
@@ -18,6 +18,8 @@ CODE = "MP405"
 
 def check(facts: Facts) -> Iterator[Report]:
     needed = {origin.node for origin in facts.relied_on}
+    wrappers = [layer for layer in facts.layers if layer.node in needed]
+    needed |= {inner.node for layer in wrappers for arg in layer.args.all() for inner in those(arg.value, Instance)}
     for layer in facts.layers:
         parent, given = layer.frame.receiver, layer.args.get(None, "dtype")
         if not (layer.frame.module.checked and parent and parent is not layer and parent.role in ("layer", "model")):

@@ -1,0 +1,58 @@
+"""Count in float32, stay there through the arithmetic, and cast the result."""
+
+import libcst as cst
+
+from mplint.analysis.facts import Facts
+from mplint.analysis.frames import Step
+from mplint.analysis.values import Instance, halves
+from mplint.finding import Fix
+from mplint.fixes.editor import NoFixError, or_none
+from mplint.fixes.island import Heat, Island
+from mplint.fixes.writer import Writer
+
+
+def _island(facts: Facts, steps: list[Step]) -> Island:
+    island = Island(Writer(facts, steps[0].frame))
+    for step in steps:
+        if "dtype" in step.named:
+            island.cast_up(step.node, Heat.WARM)
+        else:
+            island.compute(step, Heat.WARM)
+    island.settle()
+    return island
+
+
+def that_meet(facts: Facts, steps: list[Step]) -> list[list[Step]]:
+    """Group the ranges of one function that enter the same arithmetic, and so need one fix."""
+    groups: list[tuple[list[Step], set[Step]]] = []
+    for step in steps:
+        island = or_none(_island)(facts, [step])
+        members, reach = [step], {step, *(island.steps if island else ())}
+        for group in [group for group in groups if group[1] & reach]:
+            groups.remove(group)
+            members, reach = group[0] + members, group[1] | reach
+        groups.append((members, reach))
+    return [members for members, _ in groups]
+
+
+@or_none
+def in_float32(facts: Facts, steps: list[Step], *, safe: bool) -> tuple[Fix, frozenset[cst.CSTNode]]:
+    island = _island(facts, steps)
+    writer = island.writer
+    if not island.steps and all(step.op.effect == "cast" for step in steps):
+        raise NoFixError
+    for step in steps:
+        for bound in step.operands if step.op.effect != "cast" and "dtype" in step.named else ():
+            if halves(bound.value) and bound.node not in island.heat:  # a bound that was cast is already rounded
+                writer.cast(bound.node, writer.float32)
+    settled = island.write()
+    writer.safe &= safe
+    return writer.finish("count in float32, and cast the result"), settled
+
+
+@or_none
+def as_ids(facts: Facts, source: Instance) -> Fix:
+    writer, given = Writer(facts, source.frame), source.args.get(None, "dtype")
+    writer.set_dtype(source.node, given.node if given else None, writer.quoted("int32"))
+    writer.safe = False
+    return writer.finish('pass `dtype="int32"`')

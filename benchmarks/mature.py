@@ -1,0 +1,188 @@
+"""Measure mplint on nine mature releases, where most float32 is right. README.md has the commands."""
+
+import argparse
+import json
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import warnings
+import zipfile
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from findings import CHECKOUT, FIX_ALL, mplint
+from releases import MATURE, release
+
+VERDICTS = Path(__file__).with_name("verdicts.json")
+SEVERITIES = ("error", "warning")
+# The rest of transformers is for other frameworks.
+PATTERNS = {"transformers-4.57.1": ("*_tf_*.py", "*_tf.py", "tf_*.py")}
+
+
+class Found(NamedTuple):
+    package: str
+    path: str
+    line: int
+    column: int
+    code: str
+    severity: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.package}/{self.path}:{self.line}:{self.column}: {self.code} {self.severity}: {self.message}"
+
+
+def files(package: str, folder: Path) -> list[Path]:
+    return sorted({path for pattern in PATTERNS.get(package, ("*.py",)) for path in folder.rglob(pattern)})
+
+
+def lint(packages: list[str], source: Path = CHECKOUT) -> list[Found]:
+    found = []
+    for package in packages:
+        folder = release(package).resolve()
+        for each in mplint(files(package, folder), source=source):
+            path = each.path.relative_to(folder).as_posix()
+            found.append(Found(package, path, each.line, each.column, each.code, each.severity, each.message))
+    return sorted(found)
+
+
+def lint_at(revision: str, packages: list[str]) -> list[Found]:
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = Path(scratch, "source.zip")
+        if subprocess.run(["git", "archive", "-o", archive, revision, "mplint", "rules"], cwd=CHECKOUT).returncode:
+            sys.exit(f"`{revision}` is neither a saved run nor a git revision")
+        with zipfile.ZipFile(archive) as zipped:
+            zipped.extractall(scratch)
+        return lint(packages, Path(scratch))
+
+
+def save(path: Path, packages: list[str], found: list[Found]) -> None:
+    path.write_text(json.dumps({"packages": packages, "findings": found}) + "\n", encoding="utf-8")
+
+
+def load(path: Path, packages: list[str]) -> list[Found]:
+    run = json.loads(path.read_text(encoding="utf-8"))
+    if missing := [package for package in packages if package not in run["packages"]]:
+        sys.exit(f"{path} is not a run on {', '.join(missing)}; use --only")
+    return [found for row in run["findings"] if (found := Found(*row)).package in packages]
+
+
+def count(packages: list[str], found: list[Found]) -> None:
+    lines = {name: sum(len(path.read_bytes().splitlines()) for path in files(name, release(name))) for name in packages}
+    rows = [(name, lines[name], [each for each in found if each.package == name]) for name in packages]
+    print("| Release | Lines | Errors | Warnings | Findings per 1,000 lines |\n|---|--:|--:|--:|--:|")
+    for name, size, its in [*rows, ("All", sum(lines.values()), found)]:
+        tally = Counter(each.severity for each in its)
+        print(f"| {name} | {size:,} | {tally['error']} | {tally['warning']} | {1000 * len(its) / size:.2f} |")
+
+
+def diff(before: list[Found], after: list[Found]) -> None:
+    """A finding that is only reworded is the same finding."""
+    old, new = ({found._replace(message=""): found for found in run} for run in (before, after))
+    for key in sorted(old.keys() ^ new.keys()):
+        print(f"- {old[key]}" if key in old else f"+ {new[key]}")
+    print(f"{len(new.keys() - old.keys())} added, {len(old.keys() - new.keys())} removed")
+
+
+def sample(found: list[Found], seed: int, size: int) -> None:
+    """Print it in the form of the verdicts, with those left to fill in."""
+    drawn = []
+    for severity in SEVERITIES:
+        pool = [each for each in found if each.severity == severity]
+        drawn += sorted(random.Random(seed).sample(pool, min(size, len(pool))))
+    print("[\n" + ",\n".join(json.dumps(each._asdict() | {"verdict": None, "reason": ""}) for each in drawn) + "\n]")
+
+
+def score(path: Path, packages: list[str], found: list[Found]) -> None:
+    verdicts = [each for each in json.loads(path.read_text(encoding="utf-8")) if each["package"] in packages]
+    if unjudged := sum(not isinstance(each["verdict"], bool) for each in verdicts):
+        sys.exit(f"{unjudged} verdicts in {path} are neither true nor false")
+    reported = {(each.package, each.path, each.line, each.code, each.severity) for each in found}
+    print("| Severity | Sampled | True | Share | No longer reported: true | false |\n|---|--:|--:|--:|--:|--:|")
+    for severity in SEVERITIES:
+        judged = [each for each in verdicts if each["severity"] == severity]
+        # These stay in the share: leaving out the false alarms that were mended since would flatter it.
+        gone = Counter(
+            each["verdict"]
+            for each in judged
+            if (each["package"], each["path"], each["line"], each["code"], severity) not in reported
+        )
+        true = sum(each["verdict"] for each in judged)
+        share = f"{true / len(judged):.0%}" if judged else ""
+        print(f"| {severity} | {len(judged)} | {true} | {share} | {gone[True]} | {gone[False]} |")
+
+
+def fix(package: str) -> bool:
+    """Fix a copy twice, and say whether all went well."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(shutil.copytree(release(package), Path(scratch, package)))
+        paths = files(package, folder)
+
+        def contents() -> dict[Path, bytes]:
+            return {path.relative_to(folder): path.read_bytes() for path in paths}
+
+        original = contents()
+        mplint(paths, *FIX_ALL)
+        once = contents()
+        mplint(paths, *FIX_ALL)
+        twice = contents()
+    changed = [path for path in once if once[path] != original[path]]
+    problems = [f"{path} does not compile: {error}" for path in changed if (error := syntax_error(once[path]))]
+    problems += [f"{path} is changed by a second run" for path in once if twice[path] != once[path]]
+    print(f"{package}: {len(changed)} of {len(paths)} files fixed, {len(problems)} problems", *problems, sep="\n  ")
+    return not problems
+
+
+def syntax_error(source: bytes) -> SyntaxError | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about the release's own escapes
+            compile(source, "fixed", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    return None
+
+
+def parse_arguments() -> argparse.Namespace:
+    only = argparse.ArgumentParser(add_help=False)
+    only.add_argument("--only", nargs="+", choices=MATURE, default=list(MATURE), metavar="RELEASE")
+    run = argparse.ArgumentParser(add_help=False, parents=[only])
+    run.add_argument("--save", type=Path, metavar="FILE", help="keep the findings of this run")
+    run.add_argument("--load", type=Path, metavar="FILE", help="use a saved run, and do not lint")
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_subparsers(dest="command", required=True).add_parser
+    add("count", parents=[run], help="findings per 1,000 lines")
+    add("diff", parents=[run], help="what a change adds and removes").add_argument("base", help="saved run or revision")
+    sampling = add("sample", parents=[run], help="draw errors and warnings to judge")
+    sampling.add_argument("--seed", type=int, required=True)
+    sampling.add_argument("--size", type=int, default=60, help="of each severity")
+    add("score", parents=[run], help="the share that is true").add_argument("--verdicts", type=Path, default=VERDICTS)
+    add("fix", parents=[only], help="check that fixes compile and settle")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    packages = arguments.only
+    if arguments.command == "fix":
+        failed = [package for package in packages if not fix(package)]
+        sys.exit(bool(failed))
+    found = load(arguments.load, packages) if arguments.load else lint(packages)
+    if arguments.save:
+        save(arguments.save, packages, found)
+    if arguments.command == "count":
+        count(packages, found)
+    elif arguments.command == "diff":
+        base = arguments.base
+        diff(load(Path(base), packages) if Path(base).is_file() else lint_at(base, packages), found)
+    elif arguments.command == "sample":
+        sample(found, arguments.seed, arguments.size)
+    else:
+        score(arguments.verdicts, packages, found)
+
+
+if __name__ == "__main__":
+    main()

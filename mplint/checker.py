@@ -1,6 +1,6 @@
 """One text: analyse it and ask every rule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,29 +22,25 @@ def check(text: str, path: Path | None, target: Target, files: Files, *, notes: 
     """Findings in source order. `path` is absolute; without one, imports of the project are not followed."""
     tree = Tree(text)
     worlds = analyse(tree, path, target, files, notes=notes)
-    found: dict[cst.CSTNode, list[tuple[str, Report, Facts]]] = {}
-    for facts in worlds:
-        for code, report in _reports(facts):
-            found.setdefault(report.node, []).append((code, report, facts))
-    findings = [_finding(tree, *zip(*same, strict=True), len(worlds)) for same in found.values()]
+    findings = [_finding(tree, same, len(worlds)) for same in _reports_by_node(worlds, notes)]
     return sorted(findings, key=lambda finding: (finding.start, finding.end, finding.code)), _coverage(tree, worlds)
 
 
-def _reports(facts: Facts) -> Iterator[tuple[str, Report]]:
-    reports = [(rule.CODE, report) for rule in RULES for report in rule.check(facts)]
+def _reports_by_node(worlds: list[Facts], notes: bool) -> Iterable[list[tuple[str, Report, Facts]]]:
+    reports = [(rule.CODE, report, facts) for rule in RULES for facts in worlds for report in rule.check(facts)]
+    found: dict[cst.CSTNode, list[tuple[str, Report, Facts]]] = {}
     settled: set[cst.CSTNode] = set()
-    for code, report in sorted(reports, key=lambda pair: pair[1].severity == "note"):
-        if report.step not in settled and (facts.notes or report.severity != "note"):
+    for code, report, facts in sorted(reports, key=lambda each: each[1].severity == "note"):
+        if (report.node in found or report.step not in settled) and (notes or report.severity != "note"):
             settled |= report.settles
-            yield code, report
+            found.setdefault(report.node, []).append((code, report, facts))
+    return found.values()
 
 
-def _finding(
-    tree: Tree, codes: tuple[str, ...], reports: tuple[Report, ...], seen_in: tuple[Facts, ...], worlds: int
-) -> Finding:
+def _finding(tree: Tree, same: list[tuple[str, Report, Facts]], worlds: int) -> Finding:
     """One finding for all that is reported at one node."""
-    best = min(range(len(reports)), key=lambda index: _SUREST_FIRST.index(reports[index].severity))
-    code, report = codes[best], reports[best]
+    code, report, _ = min(same, key=lambda each: _SUREST_FIRST.index(each[1].severity))
+    seen_in = [facts for _, _, facts in same]
     message = report.message
     if worlds > 1:
         versions = {version for facts in seen_in for version in facts.world.versions}

@@ -33,8 +33,8 @@ def assign(m: Machine, target: cst.CSTNode, arg: Arg) -> None:
             for instance in those(m.evaluate(target.value), Instance):
                 _set_attribute(m, instance, target, arg)
         case cst.Subscript():
-            index = target.slice[0].slice
-            key = containers.key_of(m.evaluate(index.value)) if isinstance(index, cst.Index) else None
+            first = target.slice[0].slice
+            key = containers.key_of(m.evaluate(first.value)) if isinstance(first, cst.Index) else None
             before = m.evaluate(target.value)
             replace(m, target.value, join(*((containers.with_item(atom, key, arg),) for atom in before)))
         case cst.Tuple() | cst.List():

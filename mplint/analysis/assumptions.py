@@ -123,7 +123,7 @@ def _tensor_parameter(m: Machine, function: Function, param: cst.Param, dtype: D
     if conventions.LABEL_PARAMETER.match(name) and not (name == conventions.LABELS and 2 in m.facts.versions):
         return (*default, Tensor("unknown", m.origin(param, "parameter")))
     if not evident and conventions.SCALAR_PARAMETER.search(name):
-        return join(default, UNKNOWN)
+        return join(default, SETTING, UNKNOWN)
     traits: set[Trait] = {"loose"} if evident or first or "Tensor" in words else {"loose", "doubtful"}
     if conventions.MASK_NAME.search(name):  # more often bool or int than half
         return join(default, (Tensor("unknown", traits=frozenset({"loose", "mask"})),))

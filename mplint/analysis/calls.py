@@ -188,6 +188,8 @@ def _keras_method(m: Machine, instance: Instance, name: str, args: Args, node: c
             layers.add_layer(m, instance, args.value(0, "layer") or UNKNOWN, node)
         elif name in table.TRAINING_METHODS:
             _compile(m, instance, args, node)
+        elif name == "get_initial_state" and instance.api in table.RECURRENT and those(args.value(0), Tensor):
+            return several(tuple(Tensor(tensor.dtype, tensor.origin) for tensor in those(args.value(0), Tensor)))
         elif name == "activation" and instance.cls:
             return args.value(0) or UNKNOWN
     return _call_unknown(m, args, node)

@@ -61,7 +61,7 @@ def compare(m: Machine, relation: cst.BaseCompOp, left: Value, right: Value) -> 
 def _compare(m: Machine, relation: cst.BaseCompOp, a: Atom, b: Atom) -> bool | None:
     if type(relation) in _ORDERINGS:
         numbers = all(type(x) is Const and x.exact and x.type in (int, float) for x in (a, b))
-        return _ORDERINGS[type(relation)](a.value, b.value) if numbers else None  # type: ignore[union-attr,index]
+        return _ORDERINGS[type(relation)](a.value, b.value) if numbers else None  # type: ignore[union-attr]
     if not isinstance(relation, cst.In | cst.NotIn):
         return _equal(m, a, b)
     if type(b) is Seq and b.fixed:

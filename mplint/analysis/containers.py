@@ -44,7 +44,11 @@ def part(m: Machine, atom: Tensor, node: cst.CSTNode, name: str = "") -> Atom:
     if INTEGER_PARAMETER.search(name):
         return Tensor("unknown")
     doubtful = atom.dtype == "caller" and SCALAR_PARAMETER.search(name)
-    return UNKNOWN[0] if doubtful else atom._replace(origin=m.origin(node, "parameter"))
+    return (
+        UNKNOWN[0]
+        if doubtful
+        else atom._replace(origin=m.origin(node, atom.origin.why if atom.origin else "parameter"))
+    )
 
 
 def item(atom: Atom, key: Const | None) -> Value:

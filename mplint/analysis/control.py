@@ -40,11 +40,13 @@ def paired(a: Arg, b: Arg) -> list[tuple[Arg, Arg]]:
     return [(a, b)]
 
 
-def must_match(m: Machine, op: Op, frame: Frame, node: cst.CSTNode, wide: Arg, half: Arg) -> Clash | None:
+def must_match(
+    m: Machine, op: Op, frame: Frame, node: cst.CSTNode, wide: Arg, half: Arg, within: cst.CSTNode | None = None
+) -> Clash | None:
     """Report float32 in a place that must have the dtype of a half value elsewhere."""
     if not (wides(wide.value) and halves(half.value)) or halves(wide.value) or wides(half.value):
         return None
-    operand = Operand(wide.value, wide.node if wide.node in frame.values else None)
+    operand = Operand(wide.value, wide.node if wide.node in frame.values else None, within)
     step = Step(op, node, frame, [operand], {}, half.value)
     clash = Clash(step, operand, Operand(half.value, None), wides(wide.value)[0], halves(half.value)[0])
     m.facts.clashes.append(clash)

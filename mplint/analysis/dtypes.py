@@ -46,8 +46,8 @@ def spelled(m: Machine, dtype: DType) -> str | None:
 def policy_from(value: Value) -> Value:
     """The compute dtype of a layer that is given this `dtype` argument."""
     policies = [MIXED if d.dtype in ("compute", "caller") else d._replace(chosen=False) for d in dtypes_in(value)]
-    if not value or NOTHING in value:
-        policies.append(MIXED)
+    if not value or NOTHING in value:  # None by default, whatever else a caller may pass
+        policies = [*(policy for policy in policies if policy.dtype != "unknown"), MIXED]
     return tuple(dict.fromkeys(policies))
 
 

@@ -133,7 +133,9 @@ def _run_function(m: Machine, function: Function, dtype: Dtype | None) -> None:
     else:
         dtype = None if conventions.STEP_FUNCTION.search(name_of(function.node)) else dtype
         # Calls that could not be read may bring float32, except where the parameter is named as an activation.
-        args = assumed_arguments(m, function, dtype, dtype, named_only=function.node in m.entered)
+        args = assumed_arguments(
+            m, function, dtype, dtype, named_only=function.node in m.entered and _is_layer_method(function)
+        )
         _finish(m, call_function(m, function, args, function.node))
 
 

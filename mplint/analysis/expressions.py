@@ -70,7 +70,7 @@ def _call(m: Machine, node: cst.Call) -> Value:
     result = m.call(callee, args, node)
     if isinstance(node.func, cst.Attribute) and node.func.attr.value in containers.MUTATORS:
         holders = tuple(getattr(atom, "receiver", atom) for atom in callee)
-        if those(holders, Seq) or those(holders, Map):
+        if any(type(atom) in (Seq, Map) for atom in holders):
             changed = (containers.mutated(atom, node.func.attr.value, args) for atom in holders)
             assignment.replace(m, node.func.value, join(tuple(changed)))
     return result
@@ -203,8 +203,10 @@ def _comprehend(m: Machine, loop: cst.CompFor, each: Callable[[], None]) -> bool
         assignment.assign(m, loop.target, item)
         answers = [conditions.truth(m.evaluate(condition.test)) for condition in loop.ifs]
         exactly &= None not in answers
-        if False not in answers:
-            exactly &= _comprehend(m, loop.inner_for_in, each) if loop.inner_for_in else each() is None
+        if False not in answers and loop.inner_for_in:
+            exactly &= _comprehend(m, loop.inner_for_in, each)
+        elif False not in answers:
+            each()
     for name in names:
         m.frame.env.pop(name, None)
     m.frame.env.update(hidden)

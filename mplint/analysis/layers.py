@@ -5,6 +5,7 @@ import libcst as cst
 from mplint.analysis.attributes import attribute
 from mplint.analysis.classes import member, prepared
 from mplint.analysis.containers import elements
+from mplint.analysis.control import must_match
 from mplint.analysis.dtypes import MIXED, POLICY, dtypes_in, policy_from, policy_of, read
 from mplint.analysis.facts import MIXED_POLICIES, Place, Weight
 from mplint.analysis.frames import Step
@@ -40,7 +41,7 @@ from mplint.analysis.values import (
 )
 from mplint.frameworks import layers as table
 from mplint.frameworks.layers import Role
-from mplint.frameworks.python import AUTOCAST
+from mplint.frameworks.python import AUTOCAST, INITIAL_STATE
 
 OUTPUT = "<output>"  # the attribute in which a model keeps what it returns
 _AUTOCAST = "<autocast>"
@@ -230,6 +231,8 @@ def call_builtin(m: Machine, layer: Instance, args: Args, node: cst.CSTNode) -> 
     earlier = [t.made_by for t in inputs if t.made_by] if layer.api in table.REARRANGE else []
     makers = [(*made_by[:4], layer) for made_by in earlier] or [(layer,)]
     result = join(*(_output(m, layer, policy, node, made_by) for policy in _policies(m, layer) for made_by in makers))
+    if layer.api in table.RECURRENT and "initial_state" in args.keywords:
+        _check_initial_state(m, args.keywords["initial_state"], Arg(result), node)
     inner = () if layer.cls else layer.args.value(0, "function", "layer", "cell")
     with m.inside(m.frame, policy_of(layer)):
         if layer.api == table.LAMBDA:
@@ -240,6 +243,13 @@ def call_builtin(m: Machine, layer: Instance, args: Args, node: cst.CSTNode) -> 
         if functions := tuple(atom for atom in activation if type(atom) in (Function, Partial)):
             m.call(functions, passing(result), node)
     return result
+
+
+def _check_initial_state(m: Machine, given: Arg, result: Arg, node: cst.CSTNode) -> None:
+    """Keras 2 does not cast it, unless it is symbolic."""
+    for state in operands_of(m, given):
+        if wides(state.value) and not _any_symbolic(wides(state.value)) and m.is_keras(2):
+            must_match(m, INITIAL_STATE, m.frame, node, Arg(state.value, state.node), result, state.within)
 
 
 def _as_float(given: Value) -> Value:

@@ -7,6 +7,7 @@ import libcst as cst
 
 from mplint.analysis import control
 from mplint.analysis.dtypes import MIXED, as_dtype, dtypes_in, tensor_of
+from mplint.analysis.facts import EventKind
 from mplint.analysis.layers import make_input
 from mplint.analysis.machine import Machine
 from mplint.analysis.operations import operate
@@ -97,7 +98,7 @@ def _set_policy(m: Machine, args: Args, node: cst.CSTNode) -> Value:
     return NONE
 
 
-def _event(kind: str) -> Handler:
+def _event(kind: EventKind) -> Handler:
     def note(m: Machine, args: Args, node: cst.CSTNode) -> Value:
         m.event(kind, node, args)
         return UNKNOWN
@@ -137,6 +138,7 @@ FUNCTIONS: dict[str, Handler] = {
     "tf.Variable": partial(make_variable, dtype_position=6, floatx=False),
     "tf.TensorArray": _tensor_array,
     "tf.nest.flatten": control.flatten,
+    "tf.nest.pack_sequence_as": lambda m, args, node: args.value(1, "flat_sequence") or UNKNOWN,
     "tf.top_k": _top_k,
     **_each(_constant(several(EXTENT)), "keras.backend.int_shape keras.ops.shape tf.TensorShape"),
     **_each(_constant(INT), "keras.backend.ndim keras.ops.ndim"),

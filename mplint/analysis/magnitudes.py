@@ -112,7 +112,7 @@ def _size(step: Step, positions: bool) -> tuple[float | None, bool]:
             return None, False
     extreme = max(numbers, key=lambda size: (is_huge(size), is_tiny(size), abs(size)))
     if effect in _COPY:
-        return extreme, constant
+        return extreme, constant and (effect != "move" or extreme != 1)  # ones, cut or padded, are a mask
     if positions:
         return (sum(numbers) if effect == "add" and len(numbers) == len(known) else None), False
     if effect == "clamp":  # a limit that is itself too large for float16 limits nothing

@@ -6,6 +6,7 @@ from mplint.analysis.machine import Machine
 from mplint.analysis.values import ANYTHING, HALVES, Plain, Tensor, halves, is_python_float, size_of, those, wides
 from mplint.frameworks.python import PROMOTE_BFLOAT16
 
+_TAKE_LISTS = ("move", "add", "convert", "constant", "product", "transform")
 _UNKNOWN = Tensor("unknown")
 
 
@@ -22,7 +23,7 @@ def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
     unknown = [operand for operand in given if _is_unknown(operand)]
     half = sorted((o for o in operands if halves(o.value)), key=_least_sure)
     wide = [operand for operand in operands if wides(operand.value)]
-    if half and wide and len(step.op.operands) == 1 and step.op.effect in ("cast", "shape", "count"):
+    if half and wide and len(step.op.operands) == 1 and step.op.effect not in _TAKE_LISTS:
         return [_UNKNOWN]  # a list whose items were told apart elsewhere
     if half and _promotes(m, step, half[0], wide):
         if wide:
@@ -45,7 +46,7 @@ def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
     if unknown and not half and wide and not any(len(wides(o.value)) == len(o.value) for o in wide):
         return [_UNKNOWN]  # float32 on one path only says nothing about the other operand
     if not operands:
-        return [_UNKNOWN] if unknown else []
+        return [_UNKNOWN] if unknown or (step.op.family == "operator" and given) else []
     return those(min(operands, key=_least_sure).value, Tensor)
 
 

@@ -37,7 +37,7 @@ from mplint.analysis.values import (
 from mplint.frameworks.op import Op
 
 _GUESSED: frozenset[Trait] = frozenset({"guessed"})
-_REAL_PART: dict[Dtype, Dtype] = {"complex": "float32", "complex_of_half": "compute", "other": "unknown"}
+_REAL_PART: dict[Dtype, Dtype] = {"complex": "float32", "other": "unknown"}
 _CONVERSIONS: dict[str, Why] = {"convert": "converted", "cast": "converted", "constant": "written"}
 
 
@@ -113,7 +113,7 @@ def _by_default(m: Machine, step: Step, lead: list[Tensor]) -> list[Tensor]:
     if op.result in ("same", "several") or (lead and op.effect == "mask") or _keeps_dtype(step):
         return [_like(step, atom) for atom in lead] or _from_python(m, step)
     if op.result == "real":
-        parts = _REAL_PART | ({} if m.autocast else {"complex_of_half": "caller"})
+        parts: dict[Dtype, Dtype] = {**_REAL_PART, "complex_of_half": "compute" if m.autocast else "caller"}
         real = [(atom, parts.get(atom.dtype)) for atom in lead]
         origin = m.origin(step.node, "returned")
         return [Tensor(part, origin) if part else _like(step, atom) for atom, part in real] or _from_python(m, step)
@@ -123,7 +123,7 @@ def _by_default(m: Machine, step: Step, lead: list[Tensor]) -> list[Tensor]:
         why: Why = "default" if op.takes_dtype or op.effect == "mask" else "returned"
         why = "floatx" if op.effect == "cast" and not op.takes_dtype else why
         return [Tensor("float32", m.origin(step.node, "written" if op.effect == "constant" else why))]
-    return [Tensor(op.result)]  # type: ignore[arg-type]
+    return [Tensor(op.result)]
 
 
 def _keeps_dtype(step: Step) -> bool:
@@ -151,13 +151,14 @@ def _from_python(m: Machine, step: Step) -> list[Tensor]:
     atoms = [atom for operand in step.operands for atom in operand.value]
     kinds = {atom.type.__name__ if type(atom) is Const else atom.kind if type(atom) is Plain else "?" for atom in atoms}
     origin = m.origin(step.node, _CONVERSIONS.get(step.op.effect, "default"))
-    if not kinds or kinds & {"?", "other", "str"}:
+    unknown = any(not those(operand.value, Const) and not those(operand.value, Plain) for operand in step.operands)
+    if not kinds or unknown or kinds & {"other", "str"}:
         return [Tensor("unknown")]
     if "float" in kinds:
         return [Tensor("float32", origin)]
     if kinds & {"setting", "numpy"} and step.op.effect != "range":
         return [Tensor("float32", origin, traits=_GUESSED)]
-    return [Tensor("bool" if kinds == {"bool"} else "int")]
+    return [Tensor("unknown" if "?" in kinds else "bool" if kinds == {"bool"} else "int")]
 
 
 def _reconcile(m: Machine, step: Step, lead: list[Tensor], results: list[Tensor]) -> list[Tensor]:

@@ -25,7 +25,7 @@ def _child_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
 
 def children(node: cst.CSTNode) -> list[cst.CSTNode]:
     found: list[cst.CSTNode] = []
-    for name in _child_fields(type(node)):  # type: ignore[arg-type]
+    for name in _child_fields(type(node)):
         child = getattr(node, name)
         if type(child) in (tuple, list):
             found += child

@@ -38,7 +38,7 @@ def add_weight(m: Machine, owner: Instance, args: Args, node: cst.CSTNode) -> Va
     elif owner.role == "metric" or any(args.value(None, k) not in ((), const(True)) for k in AUTOCAST_KEYWORD.values()):
         weight = Tensor(dtype, m.origin(node, "variable"), "keras_variable")
     elif policy_of(owner).dtype != "compute":
-        weight = weight._replace(kind="variable", origin=m.origin(node, "pinned"))
+        weight = Tensor(policy_of(owner).dtype, m.origin(node, "pinned"), "variable")
     m.facts.weights.append(Weight(m.frame, node, args, weight))
     return (weight,)
 

@@ -18,7 +18,6 @@ from mplint.fixes.witness import dtype_of
 from mplint.fixes.writer import Writer
 from mplint.frameworks.conventions import LOSS_NAME
 from mplint.frameworks.layers import STATE_SIZE
-from mplint.frameworks.names import LARGEST
 
 _NEEDS_FLOAT32 = frozenset({"sum", "spread", "square", "exp", "softmax", "wave", "inverse_root", "normalize"})
 
@@ -80,7 +79,7 @@ def _retype_origin(facts: Facts, clash: Clash) -> Repair:
         dtype = _partner_dtype(writer, clash, clash.step.node)  # a declared dtype
         writer.replace(origin.node, dtype)
         return Repair(origin.node, writer.finish(f"use `{dtype}`"))
-    if step is None:
+    if step is None or "upcast" in clash.wide_atom.traits:
         raise NoFixError
     meetings = _meetings(facts, clash) | {_edited(clash): clash.step.node}
     reached = only_meets_half(writer.flow, step.node, meetings, harmless_effects(step))
@@ -92,14 +91,15 @@ def _retype_origin(facts: Facts, clash: Clash) -> Repair:
 
 @or_none
 def _cast_definition(facts: Facts, clash: Clash) -> Repair:
-    """One cast where the name is bound, in place of one at each of several uses."""
+    """One cast where the name is bound, if that is where float32 is made or it saves several casts."""
     writer = _writer(facts, clash)
     definition = writer.flow.sole_definition(_edited(clash))
     if definition is None or len(writer.flow.targets(definition)) != 1:
         raise NoFixError
     meetings = _meetings(facts, clash)
     reached = only_meets_half(writer.flow, definition, meetings, frozenset({"move"}))
-    if not reached or len(reached) < 2:
+    made_here = clash.wide_atom.origin is not None and clash.wide_atom.origin.node is definition
+    if not reached or (len(reached) < 2 and not made_here) or "upcast" in clash.wide_atom.traits:
         raise NoFixError
     dtype = _partner_dtype(writer, clash, definition)
     writer.cast(definition, dtype)
@@ -120,8 +120,8 @@ def _cast_operand(facts: Facts, clash: Clash) -> Repair:
 def _cast_items(facts: Facts, clash: Clash) -> Repair:
     """For a list that was filled elsewhere."""
     writer, listed = _writer(facts, clash), clash.wide.within
-    takes_list = clash.step.op.effect in ("move", "add") and clash.step.op.family != "operator"
-    if not isinstance(listed, cst.Name) or not takes_list or "item" in mentions(writer.flow.root):
+    takes_list = clash.step.op.effect in ("move", "add", "carry") and clash.step.op.family != "operator"
+    if listed is None or not writer.is_atomic(listed) or not takes_list or "item" in mentions(writer.flow.root):
         raise NoFixError
     dtype = _partner_dtype(writer, clash, listed)
     writer.wrap(listed, f"[{writer.function('cast')}(item, {dtype}) for item in ", "]")
@@ -135,10 +135,8 @@ def _bound_and_cast(facts: Facts, clash: Clash) -> Repair:
         raise NoFixError
     witness = dtype_of(writer, clash.half_atom, clash.half.node, node)
     sign, python = masks.sign_of(clash.step, clash.wide, size), is_python(clash.wide.value)
-    masks.bound(writer, node, sign, witness, python=python)
+    masks.bound(writer, node, sign, witness, python=python, room=masks.needs_room(clash.step, size))
     writer.call_on(node, "cast", witness.text)
-    # Half of float32's own limit masks just as well, but is not the same number.
-    writer.safe &= abs(size) < LARGEST["float32"] / 2 or clash.step.op.effect in ("add", "subtract", "multiply")
     return Repair(node, writer.finish(f"limit it to what `{witness.text}` can hold, then cast it"))
 
 
@@ -169,6 +167,8 @@ def _keep_float32(facts: Facts, clash: Clash) -> Repair:
     wide_sinks = [s for s in island.sinks if s.op.effect == "store" or (s.op.effect == "cast" and not halves(s.result))]
     if not island.exits and (wide_sinks or ("upcast" in traits and (island.sinks or "compare" in effects))):
         return _finish_widening(island, clash)
+    if "upcast" in traits and _is_the_cast_itself(island, clash):
+        return _finish_widening(island, clash)
     if _is_loss_arithmetic(clash):
         return _finish_widening(island, clash, stay_wide=True)
     if ("upcast" in traits and effects & _NEEDS_FLOAT32) or ("positions" in traits and "compare" in effects):
@@ -177,6 +177,12 @@ def _keep_float32(facts: Facts, clash: Clash) -> Repair:
     if "wave" in effects or _is_recurrence(clash):
         return _finish_widening(island, clash)
     raise NoFixError
+
+
+def _is_the_cast_itself(island: Island, clash: Clash) -> bool:
+    """Narrowing a value that was only just cast up would undo what the author wrote."""
+    made = next(island.flow.upstream(_edited(clash), lambda step: False), None)
+    return made is not None and made.op.effect == "cast"
 
 
 def _is_recurrence(clash: Clash) -> bool:

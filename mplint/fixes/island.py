@@ -21,7 +21,7 @@ class Heat(IntEnum):
 
 Cooling = Callable[[Step, cst.CSTNode, Heat], Heat]
 BOUNDED: frozenset[Effect] = frozenset({"wave", "squash", "sigmoid", "softmax", "normalize", "sign", "log"})
-_GROWING: frozenset[Effect] = frozenset({"sum", "square"})
+_GROWING: frozenset[Effect] = frozenset({"sum", "square", "exp"})
 _ENDS: frozenset[Effect] = frozenset({"cast", "shape", "layer", "store"})
 
 
@@ -76,7 +76,9 @@ class Island:
                 self.heat.update(dict.fromkeys(targets, heat))
                 for use in uses:
                     self._follow(use, heat)
-                self._bound[node] = uses if castable and len(targets) == 1 else []
+                self._bound[node] = (
+                    [use for use in uses if not self._ignores_dtype(use)] if castable and len(targets) == 1 else []
+                )
         elif not castable and isinstance(parent := self.flow.parents.get(node), cst.Subscript) and parent.value is node:
             self._follow(parent, heat)
         elif not castable and those(value, Seq):
@@ -111,7 +113,7 @@ class Island:
         """Make the edits, and return the steps that they settle. With `stay_wide`, what leaves is not cast back."""
         self.settle()
         for node, uses in self._bound.items():  # where every use would cast back, one cast at the name does it
-            if len(uses) > 1 and all(use in self.exits and len(self.flow.frame.reads[use]) == 1 for use in uses):
+            if uses and all(use in self.exits and len(self.flow.frame.reads[use]) == 1 for use in uses):
                 for each in (*uses, *self.flow.targets(node)):
                     self.exits.pop(each, None)
                     del self.heat[each]

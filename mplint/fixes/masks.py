@@ -10,6 +10,7 @@ from mplint.fixes.editor import NoFixError
 from mplint.fixes.witness import Witness
 from mplint.fixes.writer import Writer
 from mplint.frameworks.conventions import MASK_NAME
+from mplint.frameworks.names import LARGEST
 from mplint.frameworks.op import Effect
 
 _BEFORE_ADDING: frozenset[Effect] = frozenset({"move", "multiply", "negate", "cast", "select"})
@@ -48,8 +49,13 @@ def sign_of(step: Step, large: Operand, size: float) -> int:
     return 1 if step.op.effect == "subtract" and large is step.operands[-1] else -1
 
 
-def bound(writer: Writer, node: cst.CSTNode, sign: int, witness: Witness, *, python: bool) -> None:
-    """Limit a value to half of the dtype's range, which leaves room for the score that it is added to."""
+def needs_room(step: Step, size: float) -> bool:
+    """A score that is added to the mask must fit too. A filler as large as float32 allows must stay that large."""
+    return abs(size) < LARGEST["float32"] / 2 or step.op.effect in ("add", "subtract", "multiply")
+
+
+def bound(writer: Writer, node: cst.CSTNode, sign: int, witness: Witness, *, python: bool, room: bool) -> None:
+    """Limit a value to the dtype's range, or with `room` to half of it."""
     if writer.family == "keras.ops":  # `dtype.min` exists on TensorFlow tensors only
         name = f"{writer.keras()}.backend.standardize_dtype({witness.text})"
         test = f"{name if witness.text.endswith('.dtype') else witness.text} == {writer.quoted('float16')}"
@@ -61,7 +67,7 @@ def bound(writer: Writer, node: cst.CSTNode, sign: int, witness: Witness, *, pyt
             writer.call_on(node, "maximum" if sign < 0 else "minimum", f"{limit} if {test} else {unlimited}")
         return
     dtype = witness.text if witness.is_object else f"{writer.function('as_dtype', 'tf')}({witness.text})"
-    limit = f"float({dtype}.{'min' if sign < 0 else 'max'}) / 2"
+    limit = f"float({dtype}.{'min' if sign < 0 else 'max'}){' / 2' * room}"
     if any(writer.shadows(name) for name in (("float", "max" if sign < 0 else "min") if python else ("float",))):
         raise NoFixError
     if python:

@@ -4,7 +4,7 @@ import libcst as cst
 
 from mplint.analysis.facts import Facts
 from mplint.analysis.frames import Step
-from mplint.analysis.values import Instance, halves
+from mplint.analysis.values import DType, Instance, halves, those
 from mplint.finding import Fix
 from mplint.fixes.editor import NoFixError, or_none
 from mplint.fixes.island import Heat, Island
@@ -46,8 +46,15 @@ def in_float32(facts: Facts, steps: list[Step], *, safe: bool) -> tuple[Fix, fro
             if halves(bound.value) and bound.node not in island.heat:  # a bound that was cast is already rounded
                 writer.cast(bound.node, writer.float32)
     settled = island.write()
-    writer.safe &= safe
+    # A dtype that is passed by itself may be float64 or int64, whose arithmetic float32 would not match.
+    chosen = any(map(_by_dtype_argument, steps))
+    writer.safe &= safe and not (chosen and (bool(island.steps) or any(len(step.operands) > 2 for step in steps)))
     return writer.finish("count in float32, and cast the result"), settled
+
+
+def _by_dtype_argument(step: Step) -> list[DType]:
+    given = step.named.get("dtype")
+    return [d for d in those(given.value, DType) if d.dtype == "caller" and not d.borrowed] if given else []
 
 
 @or_none

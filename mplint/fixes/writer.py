@@ -113,11 +113,11 @@ class Writer(Editor):
                     raise NoFixError  # that cast is there, and has not helped
                 self.replace(given.node, dtype)
                 return
-            if not step.op.takes_dtype and isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute):
-                if step.op.effect == "cast":
-                    self.replace(node.func.attr, "cast")
-                    self.add_argument(node, dtype)
-                    return
+            callee = getattr(node, "func", None)
+            if step.op.effect == "cast" and not step.op.takes_dtype and isinstance(callee, cst.Attribute):
+                self.replace(callee.attr, "cast")
+                self.add_argument(node, dtype)
+                return
         self.call_on(node, "cast", dtype)
 
     def call_on(self, node: cst.CSTNode, name: str, argument: str) -> None:

@@ -12,14 +12,14 @@ INTEGER_PARAMETER = _words(
     "ids?|index|indices|indexes|idxs?|tokens?|lengths?|lens?|positions?|steps?|classes|paddings|seeds?|segments?"
 )
 SCALAR_PARAMETER = re.compile(
-    r"^(num|n|nb|max|min|is|use|do|return)_|^[ijnd]$|"
+    r"^(num|n|nb|max|min|is|use|do|return)_|^([ijnd]|params)$|"
     + _words(
         "shapes?|sizes?|dims?|axis|axes|rank|depth|width|height|units|filters|channels|heads|count|strides?|"
         "rates?|ratios?|factors?|scales?|scaling|eps|epsilon|alpha|beta|gamma|lambda|lam|sigma|tau|std|stddev|"
         "temperature|threshold|thresh|margin|momentum|decay|smooth|smoothing|prob|probability|p|lr|power|order|"
         "coeff?|coefficient|multiplier|offset|shift|delta|radius|level|magnitude|range|limit|start|stop|end|"
         "min|max|minval|maxval|low|high|lower|upper|val|value|constant|weight|degrees|angle|fill|replace|"
-        "name|mode|method|format|type|config|params|options|args|kwargs|training|flag|fn|func|function|"
+        "name|mode|method|format|type|config|hparams|options|args|kwargs|training|flag|fn|func|function|"
         "activation|layer|model|optimizer|initializer|path|key"
     ).pattern,
     re.IGNORECASE,

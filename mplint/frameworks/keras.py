@@ -126,6 +126,8 @@ _OPS = [
     *ops("normalize", "*x axis order epsilon", "normalize", epsilon=1e-14),
     *ops("sum", "*x axis", "sum"),
     *ops("cumsum", "*x axis dtype", "sum"),
+    *ops("prod", "*x axis keepdims dtype", "count"),
+    *ops("cumprod", "*x axis dtype", "other"),
     *ops("mean", "*x axis", "mean"),
     *ops("max min amax amin", "*x axis", "extreme"),
     *ops("var std", "*x axis", "spread"),

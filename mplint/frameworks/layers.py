@@ -44,6 +44,7 @@ SEQUENTIAL = "keras.Sequential"
 PROBABILITIES = frozenset({"softmax", "sigmoid"})
 
 REARRANGE = _layers("Reshape Flatten Permute Identity Cropping1D Cropping2D RepeatVector")
+RECURRENT = _layers("RNN SimpleRNN GRU LSTM ConvLSTM1D ConvLSTM2D ConvLSTM3D Bidirectional")
 WRAPPERS = _layers("TimeDistributed Bidirectional")
 MAKE_FLOATS = _layers("Dense Embedding EinsumDense Rescaling Normalization")  # also from integers
 MAKE_INTEGERS = _layers("StringLookup IntegerLookup Hashing HashedCrossing TextVectorization Discretization")
@@ -73,7 +74,7 @@ PROTOCOL_METHODS = frozenset({
 HOOK_ARGUMENT = re.compile(r"(initializer|regularizer|constraint)$")
 
 # What a method call means for loss scaling.
-SCALING_METHODS = {
+SCALING_METHODS: dict[str, Literal["gradient", "apply", "scale", "unscale"]] = {
     "gradient": "gradient",
     "apply_gradients": "apply",
     "get_scaled_loss": "scale",

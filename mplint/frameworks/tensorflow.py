@@ -77,7 +77,8 @@ _PRODUCTS = [
     *tf("tensordot", "*a *b", "product", first_decides=True),
     *tf("einsum", "equation *...", "product"),
     *tf("cross", "*a *b", "other"),
-    *tf("conv1d conv2d conv3d convolution conv1d_transpose conv2d_transpose conv3d_transpose", "*input *filters", "product"),
+    *tf("conv1d conv2d conv3d convolution", "*input *filters", "product"),
+    *tf("conv1d_transpose conv2d_transpose conv3d_transpose", "*input *filters", "product"),
     *tf("atrous_conv2d", "*value *filters", "product"),
     *tf("depthwise_conv2d", "*input *filter", "product"),
     *tf("separable_conv2d", "*input *depthwise_filter *pointwise_filter", "product"),
@@ -133,7 +134,7 @@ _REDUCTIONS = [
 ]
 
 _LAYOUT = [
-    *tf("identity stop_gradient expand_dims squeeze tile broadcast_to repeat roll band_part diag_part", "*input", "move"),
+    *tf("identity stop_gradient expand_dims squeeze tile broadcast_to repeat roll", "*input", "move"),
     *tf("depth_to_space space_to_depth space_to_batch_nd batch_to_space reverse_sequence", "*input", "move"),
     *tf("reshape reverse boolean_mask", "*tensor", "move"),
     *tf("slice strided_slice", "*input_", "move"),
@@ -142,7 +143,7 @@ _LAYOUT = [
     *tf("gather gather_nd embedding_lookup", "*params indices", "move"),
     *tf("concat stack sort", "*values", "move"),
     *tf("diag matrix_diag", "*diagonal", "move"),
-    *tf("matrix_band_part matrix_diag_part", "*input", "move"),
+    *tf("band_part diag_part matrix_band_part matrix_diag_part", "*input", "move"),
     *tf("adjoint", "*matrix", "move"),
     *tf("set_diag", "*input *diagonal", "move"),
     *tf("pad", "*tensor paddings mode *constant_values", "select"),

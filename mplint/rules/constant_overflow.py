@@ -64,8 +64,8 @@ def _limit(facts: Facts, step: Step, operand: Operand, size: float, half: Tensor
     assert operand.node
     writer = Writer(facts, step.frame)
     witness = dtype_of(writer, half, step.node, operand.node)
-    masks.bound(writer, operand.node, masks.sign_of(step, operand, size), witness, python=is_python(operand.value))
-    writer.safe &= abs(size) < LARGEST["float32"] / 2 or _is_added(step)
+    sign, room = masks.sign_of(step, operand, size), masks.needs_room(step, size) or _is_added(step)
+    masks.bound(writer, operand.node, sign, witness, python=is_python(operand.value), room=room)
     return writer.finish(f"limit it to what `{witness.text}` can hold")
 
 

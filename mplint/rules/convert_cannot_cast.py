@@ -42,9 +42,9 @@ def _fix(facts: Facts, step: Step, asked: DType) -> Fix:
     if given is None or any(extreme):
         raise NoFixError
     this = layer_name(writer.flow)
-    if this and asked.origin and asked.origin.why in ("variable_dtype", "floatx"):
-        if all(tensor.dtype == "compute" for tensor in half_operands(step)):
-            writer.replace(given, f"{this}.compute_dtype")
-            return writer.finish(f"use `{this}.compute_dtype`")
+    by_accident = asked.origin is not None and asked.origin.why in ("variable_dtype", "floatx")
+    if this and by_accident and all(tensor.dtype == "compute" for tensor in half_operands(step)):
+        writer.replace(given, f"{this}.compute_dtype")
+        return writer.finish(f"use `{this}.compute_dtype`")
     to_cast(writer, step, writer.tree.code(given))
     return writer.finish("use a cast")

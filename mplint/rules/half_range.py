@@ -15,47 +15,58 @@ from mplint.frameworks.names import LONGEST_EXACT_COUNT
 from mplint.rules.report import Report, severity_of
 
 CODE = "MP201"
+_WRONG = ", which cannot tell neighbours apart past "
 
 
 def check(facts: Facts) -> Iterator[Report]:
     exact = min(LONGEST_EXACT_COUNT[half] for half in facts.world.halves)
-    wrong = f"which cannot tell neighbours apart past {exact}"
     found: dict[Frame, dict[Step, tuple[Severity, str]]] = {}
     for step in facts.steps:
-        if step.frame.steps[step.node] is step and (verdict := _judge(step, exact)):
+        if step.frame.steps[step.node] is step and (verdict := _judge(step, exact) or _judge_short(facts, step)):
             found.setdefault(step.frame, {})[step] = verdict
     for steps in found.values():
         proved = [step for step, (severity, _) in steps.items() if severity != "note"]
         for group in (*ranges.that_meet(facts, proved), *([step] for step in steps if step not in proved)):
-            severity, what = steps[group[0]]
+            severity, message = steps[group[0]]
             fix, settled = ranges.in_float32(facts, group, safe=severity != "note") or (None, frozenset())
             related = tuple((step.node, "and here") for step in group[1:])
             advice, node = "count in float32, and cast the result of the arithmetic", group[0].node
-            yield Report(node, severity, f"{what}, {wrong}", "half", related, advice, fix, node, settled)
+            yield Report(node, severity, message, "half", related, advice, fix, node, settled)
     for source, lookup in facts.rounded_ids:
         if source.frame.module.checked:
-            message = f"ids enter as floats, so before their lookup they are cast to half, {wrong}"
+            message = f"ids enter as floats, so before their lookup they are cast to half{_WRONG}{exact}"
             related = ((lookup.node, "looked up here"),) if lookup.frame.module.checked else ()
             yield Report(source.node, "error", message, "float32 by default", related, fix=ranges.as_ids(facts, source))
 
 
 def _judge(step: Step, exact: int) -> tuple[Severity, str] | None:
-    half = halves(step.result)
+    half, wrong = halves(step.result), f"{_WRONG}{exact}"
     if step.op.effect in ("range", "linspace") and (_length(step) or exact + 1) > exact and not _is_index(step):
         if half and (step.op.effect == "range" or _length(step) or _feeds_wave(step)):
             chosen = severity_of(half) == "warning"
-            return severity_of(half), f"this range counts in {'the dtype of a caller who may choose ' * chosen}half"
+            return severity_of(
+                half
+            ), f"this range counts in {'the dtype of a caller who may choose ' * chosen}half{wrong}"
         if half or _has_open_dtype(step):
-            return "note", "this range may count in half"
+            return "note", f"this range may count in half{wrong}"
     elif step.op.effect == "cast" and half and (positions := _positions(step)):
         ends = [tensor.size for tensor in positions if tensor.size is not None]
         integers = all(tensor.dtype == "int" for tensor in positions)
         if ends and max(ends) <= exact and not _feeds_wave(step):
             return None
         if _feeds_wave(step) or (integers and ends):
-            return "warning", "before they are used, these positions are cast to half"
+            return "warning", f"before they are used, these positions are cast to half{wrong}"
         if integers:
-            return "note", "these positions are cast to half"
+            return "note", f"these positions are cast to half{wrong}"
+    return None
+
+
+def _judge_short(facts: Facts, step: Step) -> tuple[Severity, str] | None:
+    """A short range is exact, but TensorFlow cannot fold one with constant bounds in float16."""
+    half = [tensor for tensor in halves(step.result) if tensor.dtype != "bfloat16"]
+    direct = step.op.effect == "range" and step.op.operands and "float16" in facts.world.halves
+    if half and direct and _length(step) and not _is_index(step):
+        return severity_of(half), "a float16 range with constant bounds raises when it is traced"
     return None
 
 

@@ -20,8 +20,8 @@ def check(facts: Facts) -> Iterator[Report]:
         if loss is None or loss.function in mended:
             continue
         frame, node = clash.step.frame, clash.step.node
-        while not frame.module.checked and frame.caller:  # inside an imported helper: point at the call
-            frame, node = frame.caller.frame, frame.caller.node
+        while not frame.module.checked and (site := frame.caller):  # inside an imported helper: point at the call
+            frame, node = site.frame, site.node
         fix = cast_arguments_up(facts, loss)
         if frame is not clash.step.frame:
             message = "this call mixes its own float32 with the loss's arguments, and raises if they are half"

@@ -26,7 +26,9 @@ def frame(item: Item, paint: Painter) -> Iterator[str]:
     marks: dict[int, list[_Mark]] = {}
     _add(marks, lines, finding.start, finding.end, _Mark(0, 0, "^", SEVERITY_COLOURS[finding.severity], finding.label))
     for related in finding.related:
-        _add(marks, lines, related.start, related.end, _Mark(0, 0, "-", "blue", related.message))
+        # Its first line is enough to find it by, and the rest would bury the finding, which it often surrounds.
+        end = min(related.end, lines.start(lines.row(related.start) + 1))
+        _add(marks, lines, related.start, end, _Mark(0, 0, "-", "blue", related.message))
     places = {row: document.place(lines.start(row)) for row in marks}
     digits = max(len(str(place.row)) for place in places.values())
     several_cells = len({place.cell for place in places.values()}) > 1
@@ -57,6 +59,8 @@ def frame(item: Item, paint: Painter) -> Iterator[str]:
 
 def _add(marks: dict[int, list[_Mark]], lines: Lines, start: int, end: int, style: _Mark) -> None:
     rows = list(range(lines.row(start), lines.row(max(end - 1, start)) + 1))
+    while len(rows) > 1 and not lines.text[lines.start(rows[-1]) : end].strip(" \t\r\n)]},"):
+        end = lines.start(rows.pop())  # a label under a lone bracket points at nothing
     for row in rows if len(rows) <= _MOST_ROWS else [rows[0], rows[-1]]:
         line, offset = lines.line(row), lines.start(row)
         first = start - offset if row == rows[0] else len(line) - len(line.lstrip())

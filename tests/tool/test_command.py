@@ -43,6 +43,20 @@ def test_the_full_format_shows_both_ends_and_the_next_command(folder):
     assert lines[-2:] == ["Found 1 error in 1 of 1 file.", "[*] 1 fixable with `mplint 'my model.py' --fix`."]
 
 
+def test_a_finding_over_several_lines(folder):
+    folder.write({"a.py": FAULTY.replace("x * tf.constant(0.5)", "tf.add(\n        x, tf.constant(\n  0.5\n ))")})
+    frame = [line.rstrip("abcdefghijklmnopqrstuvwxyz32 ") for line in folder.run().out.splitlines()[2:9]]
+    assert frame[:6] == [
+        "5 |     return tf.add(",
+        "  |            -------",
+        "6 |         x, tf.constant(",
+        "  |            ^^^^^^^^^^^^",
+        "7 |   0.5",
+        "  |   ^^^",
+    ]
+    assert frame[6].startswith("help:")
+
+
 def test_concise_and_quiet_give_one_line_a_finding(folder):
     lines = folder.write({"a.py": FAULTY, "b.py": LAYER}).run("-q", "--output-format", "concise").out.splitlines()
     assert len(lines) == 2

@@ -106,7 +106,7 @@ def check_cases(cases: dict[str, Case]) -> bool:
 def check_mplint(cases: dict[str, Case], fix: tuple[str, ...]) -> bool:
     reported: dict[str, set[int]] = {name: set() for name in cases}
     with tempfile.TemporaryDirectory() as scratch:  # outside the checkout, whose dependencies would name a Keras
-        copies = {name: Path(shutil.copy(CASES / f"{name}.py", scratch)) for name in cases}
+        copies = {name: shutil.copyfile(CASES / f"{name}.py", Path(scratch, f"{name}.py")) for name in cases}
         for finding in mplint([Path(scratch)]):
             reported[finding.path.stem].update(range(finding.line, finding.last_line + 1)[:LONGEST_SPAN])
         mplint([Path(scratch)], *fix)

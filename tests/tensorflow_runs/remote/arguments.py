@@ -1,0 +1,168 @@
+"""Arguments with which each op in the tables can be called."""
+
+import numpy as np
+
+
+class Floats:
+    """A float tensor whose dtype is not chosen yet. Its values lie between 0 and 1, and a square one has an inverse."""
+
+    def __init__(self, *shape, least=0.2):
+        self.values = np.linspace(least, least + 0.1, int(np.prod(shape)), dtype="float32").reshape(shape)
+        if len(shape) == 2 and shape[0] == shape[1]:
+            self.values += np.eye(shape[0], dtype="float32") / 2
+
+
+MATRIX, VECTOR, SCALAR, IMAGES = Floats(2, 2), Floats(2), Floats(), Floats(1, 4, 4, 3)
+_INDICES, _NESTED_INDICES = np.array([0, 1], "int32"), [[0], [1]]
+
+
+def _each(names, value):
+    return dict.fromkeys(names.split(), value)
+
+
+# For a required parameter, by its name. Any other that is required, or is an operand, gets MATRIX.
+USUAL = {
+    **_each("shape dims size newshape new_shape multiples reps new_size target_shape", [2, 2]),
+    **_each("num_rows depth num_classes num n N k num_segments block_size repeats rep", 2),
+    **_each("target_height target_width max_output_size max_output_size_per_class max_total_size", 2),
+    **_each("axis axes offset_height offset_width axis1 source", 0),
+    **_each("strides stride rate dilations ksize shift axis2 destination", 1),
+    **_each("indices ids segment_ids targets lengths seed", _INDICES),
+    **_each("image images", IMAGES),
+    **_each("mean stddev minval maxval on_value off_value constant_values fill_value scalar lam", SCALAR),
+    **_each("start clip_norm", SCALAR),
+    **_each("stop limit", Floats(least=0.8)),
+    **_each("delta factor contrast_factor saturation_factor max_delta central_fraction level variance_epsilon", 0.5),
+    **_each("paddings pad_width", [[1, 1], [1, 1]]),
+    **_each("frame_length sequence_length fft_length window_length", 4),
+    **_each("frame_step sequence_stride", 2),
+    **_each("condition mask", [[True, False], [False, True]]),
+    **_each("equation subscripts", "ij,jk->ik"),
+    "pattern": (1, 0),
+    "padding": "SAME",
+    "lower": 0.2,
+    "upper": 0.4,
+}
+
+
+def _convolutions(rank):
+    inputs, kernel = Floats(1, *[4] * rank, 2), Floats(*[1] * rank, 2, 2)
+    shape = [1, *[4] * rank, 2]
+    return {
+        **_each(f"tf.conv{rank}d", {"input": inputs, "filters": kernel, "strides": [1] * (rank + 2), "stride": 1}),
+        f"tf.conv{rank}d_transpose": {"input": inputs, "filters": kernel, "output_shape": shape},
+        **_each(f"tf.avg_pool{rank}d tf.max_pool{rank}d", {"input": inputs}),
+        f"keras.backend.conv{rank}d": {"x": inputs, "kernel": kernel},
+        f"keras.backend.pool{rank}d": {"x": inputs, "pool_size": (1,) * rank},
+    }
+
+
+_MAPS, _KERNEL, _CHANNELS, _BOXES = Floats(1, 4, 4, 2), Floats(1, 1, 2, 2), Floats(3), Floats(2, 4)
+_SIGNAL, _PAIR = Floats(2, 8), [MATRIX, MATRIX]
+_CONVOLUTION = {
+    **_each("input inputs value x", _MAPS),
+    **_each("filter filters kernel depthwise_filter depthwise_kernel", _KERNEL),
+    **_each("pointwise_filter pointwise_kernel", Floats(1, 1, 4, 2)),
+    "output_shape": (1, 4, 4, 2),
+}
+
+# By op, where the usual ones will not do. A name that the function does not have is left out.
+SPECIAL = {
+    **_convolutions(1),
+    **_convolutions(2),
+    **_convolutions(3),
+    **_each(
+        "tf.convolution tf.atrous_conv2d keras.backend.conv2d_transpose"
+        " keras.backend.depthwise_conv2d keras.backend.separable_conv2d keras.ops.conv keras.ops.depthwise_conv"
+        " keras.ops.conv_transpose keras.ops.separable_conv",
+        _CONVOLUTION,
+    ),
+    **_each("tf.depthwise_conv2d tf.separable_conv2d", _CONVOLUTION | {"strides": [1, 1, 1, 1]}),
+    **_each(
+        "tf.avg_pool tf.max_pool tf.pool tf.local_response_normalization tf.lrn keras.ops.max_pool"
+        " keras.ops.average_pool keras.backend.spatial_2d_padding",
+        {**_each("input inputs x", IMAGES), "window_shape": [1, 1], "pooling_type": "MAX", "pool_size": 1},
+    ),
+    **_each("tf.depth_to_space tf.space_to_depth", {"input": Floats(1, 2, 2, 4)}),
+    **_each(
+        "tf.space_to_batch_nd tf.batch_to_space",
+        {"input": Floats(2, 2), "block_shape": [2], "paddings": [[0, 0]], "crops": [[0, 0]]},
+    ),
+    **_each(
+        "tf.concat tf.stack tf.add_n tf.accumulate_n keras.backend.concatenate keras.backend.stack keras.ops.stack"
+        " keras.ops.concatenate keras.ops.hstack keras.ops.vstack",
+        _each("values inputs tensors xs x", _PAIR),
+    ),
+    **_each("tf.einsum keras.ops.einsum", {"...": _PAIR}),
+    **_each("tf.meshgrid keras.ops.meshgrid", {"...": [VECTOR, VECTOR]}),
+    **_each("tf.bias_add keras.backend.bias_add", {"bias": VECTOR}),
+    **_each("tf.where keras.ops.where", _each("x y x1 x2", MATRIX)),
+    **_each("tf.sigmoid_cross_entropy_with_logits", _each("labels logits", MATRIX)),
+    **_each("tf.logical_not tf.logical_and tf.logical_or tf.reduce_any tf.reduce_all", _each("x y input_tensor", True)),
+    **_each("tf.image.pad_to_bounding_box", _each("target_height target_width", 5)),
+    **_each("tf.matvec", {"b": VECTOR}),
+    **_each("tf.cross keras.ops.cross", _each("a b x1 x2", _CHANNELS)),
+    **_each("tf.range keras.ops.arange", _each("delta step", SCALAR)),
+    **_each("keras.backend.arange", {"start": 4}),
+    **_each("keras.backend.eye", {"size": 2}),
+    **_each("keras.backend.tile", {"n": [2, 2]}),
+    **_each("keras.backend.temporal_padding", {"x": Floats(1, 2, 2)}),
+    **_each("keras.backend.constant tf.constant", {"value": SCALAR}),
+    **_each("tf.fill", {"value": SCALAR}),
+    **_each("tf.squeeze keras.backend.squeeze keras.ops.squeeze", _each("input x", Floats(1, 2))),
+    **_each("tf.reverse", {"axis": [0]}),
+    **_each("tf.reverse_sequence", {"seq_lengths": [1, 2], "seq_axis": 1}),
+    **_each("tf.moments keras.ops.moments", {"axes": [0]}),
+    **_each("tf.band_part tf.matrix_band_part", {"num_lower": 0, "num_upper": 0}),
+    **_each("tf.set_diag", {"diagonal": VECTOR}),
+    **_each("tf.split keras.ops.split", _each("num_or_size_splits indices_or_sections", 2)),
+    **_each("tf.slice tf.strided_slice", {"begin": [0, 0], "size": [1, 1], "end": [1, 1]}),
+    **_each("keras.ops.slice keras.ops.slice_update", {"start_indices": [0, 0]}),
+    **_each(
+        "tf.gather_nd tf.scatter_nd tf.tensor_scatter_nd_update tf.tensor_scatter_nd_add tf.tensor_scatter_nd_sub"
+        " tf.tensor_scatter_nd_max tf.tensor_scatter_nd_min keras.ops.scatter keras.ops.scatter_update"
+        " keras.ops.take_along_axis",
+        {"indices": _NESTED_INDICES, "axis": 0},
+    ),
+    **_each("keras.ops.one_hot keras.ops.multi_hot", {**_each("x inputs", _INDICES), "num_classes": 2}),
+    **_each("tf.dropout keras.random.dropout", {"rate": 0.5, "seed": 1}),
+    **_each("tf.random.gamma keras.random.gamma keras.random.beta", _each("alpha beta", SCALAR)),
+    **_each("keras.random.categorical", {"num_samples": 2}),
+    **_each("tf.polygamma", {"a": SCALAR}),
+    **_each("tf.histogram_fixed_width", {"value_range": VECTOR}),
+    **_each("tf.ctc_greedy_decoder tf.ctc_beam_search_decoder", {"inputs": Floats(2, 1, 3), "sequence_length": [2]}),
+    **_each(
+        "tf.sparse_softmax_cross_entropy_with_logits keras.losses.sparse_categorical_crossentropy"
+        " tf.losses.sparse_softmax_cross_entropy"
+        " keras.backend.sparse_categorical_crossentropy keras.ops.sparse_categorical_crossentropy",
+        _each("labels y_true target", _INDICES),
+    ),
+    **_each("tf.fused_batch_norm", {"x": IMAGES, **_each("scale offset mean variance", _CHANNELS)}),
+    **_each("keras.ops.dot_product_attention", _each("query key value", _MAPS)),
+    **_each("keras.ops.fft keras.ops.fft2 keras.ops.ifft2 keras.ops.irfft", {"x": (MATRIX, MATRIX)}),
+    **_each("keras.ops.stft keras.ops.extract_sequences tf.signal.stft tf.signal.mdct", _each("x signals", _SIGNAL)),
+    **_each("tf.signal.frame tf.signal.overlap_and_add", {"signal": _SIGNAL}),
+    **_each("tf.image.ssim", {**_each("img1 img2", IMAGES), "max_val": 1.0, "filter_size": 2}),
+    **_each(
+        "tf.image.ssim_multiscale",
+        {**_each("img1 img2", IMAGES), "max_val": 1.0, "filter_size": 2, "power_factors": (1.0,)},
+    ),
+    **_each("tf.image.psnr", {**_each("a b", IMAGES), "max_val": 1.0}),
+    **_each("tf.image.grayscale_to_rgb", {"images": Floats(1, 4, 4, 1)}),
+    **_each("tf.image.random_crop", {"size": [1, 1]}),
+    **_each("tf.image.extract_patches", _each("sizes strides rates", [1, 1, 1, 1])),
+    **_each("tf.image.crop_and_resize", {"boxes": _BOXES, "box_indices": [0, 0], "crop_size": [2, 2]}),
+    **_each("tf.image.non_max_suppression", {"boxes": _BOXES, "scores": VECTOR}),
+    **_each("tf.image.combined_non_max_suppression", {"boxes": Floats(1, 2, 1, 4), "scores": Floats(1, 2, 1)}),
+    **_each(
+        "tf.raw_ops.ImageProjectiveTransformV2 tf.raw_ops.ImageProjectiveTransformV3",
+        {"transforms": Floats(1, 8), "output_shape": [4, 4], "interpolation": "BILINEAR"},
+    ),
+    "keras.ops.image.affine_transform": {"transform": Floats(1, 8)},
+    "tf.signal.rfft3d": {"input_tensor": _MAPS},
+    **_each(
+        "tf.signal.fft tf.signal.ifft tf.signal.fft2d tf.signal.ifft2d tf.signal.fft3d tf.signal.ifft3d"
+        " tf.signal.irfft tf.signal.irfft2d tf.signal.irfft3d tf.signal.inverse_stft",
+        _each("input input_tensor stfts", np.ones((3, 3, 3), "complex64")),
+    ),
+}

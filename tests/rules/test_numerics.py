@@ -1,0 +1,204 @@
+"""MP202 and MP301 to MP303: what half precision cannot compute or hold."""
+
+from snippets import assert_mended, assert_silent, each
+
+KERNELS = """
+## a factorization
+  def call(self, x):
+-     return tf.linalg.cholesky(x)  # MP202 error
++     return tf.cast(tf.linalg.cholesky(tf.cast(x, tf.float32)), x.dtype)
+## both operands are cast
+  def call(self, inputs):
+      a, b = inputs
+-     return tf.linalg.solve(a, b)  # MP202 error
++     return tf.cast(tf.linalg.solve(tf.cast(a, tf.float32), tf.cast(b, tf.float32)), a.dtype)
+## a complex result is cast once it is real
+  def call(self, x):
+-     return tf.abs(tf.signal.rfft(x))  # MP202 error
++     return tf.cast(tf.abs(tf.signal.rfft(tf.cast(x, tf.float32))), self.compute_dtype)
+## keras.ops
+  def call(self, x):
+-     return ops.det(x)  # MP202 error
++     return ops.cast(ops.det(ops.cast(x, "float32")), x.dtype)
+## an op that refuses only bfloat16 [policy=mixed_bfloat16]
+  def call(self, x):
+-     return tf.math.lgamma(x)  # MP202 error
++     return tf.cast(tf.math.lgamma(tf.cast(x, tf.float32)), x.dtype)
+## a caller may pass float64
+  def volume(x):
+-     return tf.linalg.det(x)  # MP202 warning unsafe
++     return tf.cast(tf.linalg.det(tf.cast(x, tf.float32)), x.dtype)
+## a result that is no float is not cast back
+  def call(self, x, labels):
+-     return tf.math.in_top_k(labels, x, 5)  # MP202 error
++     return tf.math.in_top_k(labels, tf.cast(x, tf.float32), 5)
+## several results
+  def call(self, x):
+-     s, u, v = tf.linalg.svd(x)  # MP202 error
+-     return u @ v
++     s, u, v = tf.linalg.svd(tf.cast(x, tf.float32))
++     return tf.cast(u @ v, x.dtype)
+"""
+
+OVERFLOWS = """
+## a mask that is added
+  def call(self, x, mask):
+-     x += (1.0 - tf.cast(mask, x.dtype)) * -1e9  # MP301 error
++     x += (1.0 - tf.cast(mask, x.dtype)) * max(-1e9, float(x.dtype.min) / 2)
+      return tf.nn.softmax(x)
+## a mask that is subtracted
+  def call(self, x, mask):
+-     return tf.nn.softmax(x - 1e30 * (1 - tf.cast(mask, x.dtype)))  # MP301 error
++     return tf.nn.softmax(x - min(1e30, float(x.dtype.max) / 2) * (1 - tf.cast(mask, x.dtype)))
+## a mask that is chosen
+  def masked_softmax(logits, keep):
+-     return tf.nn.softmax(tf.where(keep, logits, -1e9))  # MP301 warning
++     return tf.nn.softmax(tf.where(keep, logits, max(-1e9, float(logits.dtype.min) / 2)))
+## ones times a folded power
+  def call(self, x, keep):
+-     padding = tf.ones_like(x) * (-2**32 + 1)  # MP301 error
++     padding = tf.ones_like(x) * max(-2**32 + 1, float(x.dtype.min) / 2)
+      return tf.nn.softmax(tf.where(keep, x, padding))
+## a half causal mask
+  def call(self, x):
+      future = 1 - tf.linalg.band_part(tf.ones((8, 8), x.dtype), -1, 0)
+-     return tf.nn.softmax(x + future * -1e9)  # MP301 error
++     return tf.nn.softmax(x + future * max(-1e9, float(future.dtype.min) / 2))
+## a float32 mask that is cast down
+  def call(self, x, mask):
+      bias = (1.0 - tf.cast(mask, tf.float32)) * -1e9
+-     return tf.nn.softmax(x + tf.cast(bias, x.dtype))  # MP301 error
++     return tf.nn.softmax(x + tf.cast(tf.maximum(bias, float(x.dtype.min) / 2), x.dtype))
+## keras.ops has no dtype limits
+  import keras
+  from keras import ops
+  def softmax(x, keep):
+-     x = ops.where(keep, x, -1e9)  # MP301 warning
++     x = ops.where(keep, x, (-3e4 if keras.backend.standardize_dtype(x.dtype) == "float16" else -1e9))
+      return ops.softmax(x)
+## the limit of the dtype is added
+  def call(self, x, mask):
+-     return tf.nn.softmax(x + tf.cast(mask, x.dtype) * x.dtype.min)  # MP301 error
++     return tf.nn.softmax(x + tf.cast(mask, x.dtype) * (x.dtype.min / 2))
+## a constant that is no mask
+  def call(self, x):
+      return x * 1e6  # MP301 error advice
+"""
+
+GUARDS = """
+## a logarithm
+  def call(self, x):
+-     return tf.math.log(x + 1e-10)  # MP302 error
++     return tf.cast(tf.math.log(tf.cast(x, tf.float32) + 1e-10), x.dtype)
+## a lower bound
+  def call(self, x):
+-     return K.sqrt(K.maximum(x, 1e-12))  # MP302 error
++     return K.cast(K.sqrt(K.maximum(K.cast(x, "float32"), 1e-12)), x.dtype)
+## a divisor in keras.ops
+  def call(self, x):
+-     return x / (ops.abs(x) + 1e-9)  # MP302 error
++     return ops.cast(ops.cast(x, "float32") / (ops.cast(ops.abs(x), "float32") + 1e-9), x.dtype)
+## the default of l2_normalize
+  def call(self, x):
+-     return tf.math.l2_normalize(x, axis=-1)  # MP302 error
++     return tf.cast(tf.math.l2_normalize(tf.cast(x, tf.float32), axis=-1), x.dtype)
+## one minus epsilon
+  def call(self, p):
+-     p = K.clip(p, K.epsilon(), 1 - K.epsilon())  # MP302 error
+-     return K.log(1 - p)
++     p = K.clip(K.cast(p, "float32"), K.epsilon(), 1 - K.epsilon())
++     return K.cast(K.log(1 - p), self.compute_dtype)
+## a caller may pass float64
+  def safe_log(x):
+-     return tf.math.log(x + 1e-10)  # MP302 warning unsafe
++     return tf.cast(tf.math.log(tf.cast(x, tf.float32) + 1e-10), x.dtype)
+## a loss casts its predictions up
+  def log_loss(y_true, y_pred):
+-     p = K.clip(y_pred, K.epsilon(), 1 - K.epsilon())  # MP302 warning
+-     return -y_true * K.log(p) - (1 - y_true) * K.log(1 - p)
++     p = K.clip(K.cast(y_pred, "float32"), K.epsilon(), 1 - K.epsilon())
++     return -y_true * K.cast(K.log(p), y_pred.dtype) - (1 - y_true) * K.cast(K.log(1 - p), y_pred.dtype)
+"""
+
+REDUCTIONS = """
+## a norm that divides
+  def call(self, x):
+-     return x / tf.norm(x, axis=-1, keepdims=True)  # MP303 warning
++     return tf.cast(tf.cast(x, tf.float32) / tf.norm(tf.cast(x, tf.float32), axis=-1, keepdims=True), x.dtype)
+## moments
+  def call(self, x):
+-     mean, var = tf.nn.moments(x, [-1], keepdims=True)  # MP303 warning
+-     return (x - mean) * tf.math.rsqrt(var + 1e-5)
++     mean, var = tf.nn.moments(tf.cast(x, tf.float32), [-1], keepdims=True)
++     return tf.cast((tf.cast(x, tf.float32) - mean) * tf.math.rsqrt(var + 1e-5), x.dtype)
+## the weights stay in half
+  def build(self, shape):
+      self.gain = self.add_weight(name="gain", shape=(4,))
+  def call(self, x):
+-     power = ops.mean(x**2, -1, keepdims=True)  # MP303 warning
+-     return x * ops.rsqrt(power + 1e-5) * self.gain
++     power = ops.mean(ops.cast(x, "float32")**2, -1, keepdims=True)
++     return ops.cast(ops.cast(x, "float32") * ops.rsqrt(power + 1e-5), x.dtype) * self.gain
+## a loss that sums an image
+  def overlap_loss(y_true, y_pred):
+-     return -tf.reduce_sum(y_true * y_pred)  # MP303 warning unsafe
++     return -tf.reduce_sum(tf.cast(y_true * y_pred, tf.float32))
+## a variance elsewhere is a note [strict]
+  def call(self, x):
+      return tf.math.reduce_variance(x, -1)  # MP303 note advice
+"""
+
+SOUND = """
+## ops that have half kernels
+  def call(self, x):
+      return tf.sort(tf.cumsum(tf.math.erf(x))) + tf.linalg.band_part(tf.einsum("ij,jk->ik", x, x), -1, 0)
+## an op that takes float16 [policy=mixed_float16]
+  def call(self, x):
+      return tf.math.lgamma(x)
+## a mask of -10000
+  def call(self, x, mask):
+      return tf.nn.softmax(x + tf.cast(mask, x.dtype) * -10000.0)
+## the limit of the dtype is chosen
+  def call(self, x, keep):
+      return tf.nn.softmax(tf.where(keep, x, x.dtype.min))
+## a huge bound
+  def call(self, x):
+      return tf.where(x < 1e9, tf.clip_by_value(x, -1e9, 1e9), 0.0)
+## infinity on purpose
+  def call(self, x, keep):
+      return tf.reduce_max(tf.where(keep, x, float("-inf")), -1)
+## bfloat16 has the range [policy=mixed_bfloat16]
+  def call(self, x, keep):
+      return tf.math.log(tf.nn.softmax(tf.where(keep, x, -1e9)) + 1e-12) / tf.norm(x)
+## an epsilon that float16 holds
+  def call(self, x):
+      return tf.math.log(x + 1e-5) + tf.math.l2_normalize(x, epsilon=1e-4)
+## a mean over one axis
+  def call(self, x):
+      return x - tf.reduce_mean(x, -1, keepdims=True)
+"""
+
+
+@each(KERNELS)
+def test_an_op_without_a_half_kernel_gets_float32(case):
+    assert_mended(case)
+
+
+@each(OVERFLOWS)
+def test_a_mask_is_limited_by_dtype(case):
+    assert_mended(case)
+
+
+@each(GUARDS)
+def test_a_tiny_guard_is_applied_in_float32(case):
+    assert_mended(case)
+
+
+@each(REDUCTIONS)
+def test_a_reduction_is_made_in_float32(case):
+    assert_mended(case)
+
+
+@each(SOUND)
+def test_what_half_can_do_is_left_alone(case):
+    assert_silent(case)

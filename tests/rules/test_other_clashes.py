@@ -1,0 +1,229 @@
+"""MP104, MP105 and MP106: float32 that nobody wrote meets half."""
+
+from snippets import assert_mended, assert_silent, each
+
+DEFAULTS = """
+## zeros
+  def pad(x):
+-     return tf.concat([tf.zeros([1, 4]), x], 0)  # MP104 warning
++     return tf.concat([tf.zeros([1, 4], dtype=x.dtype), x], 0)
+## noise
+  def call(self, x):
+-     noise = tf.random.normal(tf.shape(x), stddev=0.1)  # MP104 error
++     noise = tf.random.normal(tf.shape(x), stddev=0.1, dtype=x.dtype)
+      return x + noise
+## the sampling of a variational encoder
+  def call(self, inputs):
+      mean, log_var = inputs
+-     noise = K.random_normal(shape=K.shape(mean))  # MP104 error
++     noise = K.random_normal(shape=K.shape(mean), dtype=log_var.dtype)
+      return mean + K.exp(0.5 * log_var) * noise
+## noise in Keras 3
+  def call(self, x):
+-     return x + keras.random.normal(ops.shape(x))  # MP104 error
++     return x + keras.random.normal(ops.shape(x), dtype=x.dtype)
+## a one-hot in an einsum
+  def call(self, x, index):
+-     return tf.einsum("bl,blh->bh", tf.one_hot(index, 8), x)  # MP104 error
++     return tf.einsum("bl,blh->bh", tf.one_hot(index, 8, dtype=x.dtype), x)
+## an identity matrix
+  def call(self, x):
+-     return x * (1.0 - tf.eye(4))  # MP104 error
++     return x * (1.0 - tf.eye(4, dtype=x.dtype))
+## full ignores the dtype of its value
+  def call(self, x):
+-     return x + ops.full((4,), 1)  # MP104 error
++     return x + ops.full((4,), 1, dtype=x.dtype)
+## fill takes no dtype
+  def call(self, x):
+-     return x + tf.fill([4], 0.5)  # MP104 error
++     return x + tf.cast(tf.fill([4], 0.5), x.dtype)
+## linspace takes no dtype
+  def call(self, x):
+-     return x * tf.linspace(0.0, 1.0, 8)  # MP104 error
++     return x * tf.cast(tf.linspace(0.0, 1.0, 8), x.dtype)
+## the one-hot of the backend takes no dtype
+  def call(self, x):
+-     return x * K.one_hot(K.argmax(x), 4)  # MP104 error
++     return x * K.cast(K.one_hot(K.argmax(x), 4), x.dtype)
+## a float32 argument must match the dtype
+  def call(self, x):
+-     return x + tf.random.normal([4], stddev=tf.sqrt(2.0))  # MP104 error
++     return x + tf.cast(tf.random.normal([4], stddev=tf.sqrt(2.0)), x.dtype)
+## an op on Python floats
+  def call(self, x):
+-     return x * tf.math.erf(x / tf.sqrt(2.0))  # MP104 error
++     return x * tf.math.erf(x / tf.cast(tf.sqrt(2.0), x.dtype))
+## a choice between Python floats
+  def call(self, x):
+-     return x * tf.where(x > 0, 1.0, 0.0)  # MP104 error
++     return x * tf.cast(tf.where(x > 0, 1.0, 0.0), x.dtype)
+## a Python float in first place
+  def call(self, x):
+-     return tf.maximum(0.0, x)  # MP104 error
++     return tf.maximum(tf.cast(0.0, x.dtype), x)
+## a draw that is floored stays float32
+  def call(self, x):
+      keep = tf.floor(0.9 + tf.random.uniform([tf.shape(x)[0], 1]))
+-     return x / 0.9 * keep  # MP104 error
++     return x / 0.9 * tf.cast(keep, x.dtype)
+## a draw whose logarithm is taken stays float32
+  def call(self, x):
+      gumbel = -tf.math.log(-tf.math.log(tf.random.uniform(tf.shape(x))))
+-     return x + gumbel  # MP104 error
++     return x + tf.cast(gumbel, x.dtype)
+## a causal mask times -1e9 is limited
+  def call(self, scores):
+      future = 1 - tf.linalg.band_part(tf.ones((8, 8)), -1, 0)
+-     return tf.nn.softmax(scores + future * -1e9)  # MP104 error
++     return tf.nn.softmax(scores + tf.cast(tf.maximum(future * -1e9, float(scores.dtype.min) / 2), scores.dtype))
+## a causal mask in an augmented assignment
+  def call(self, scores):
+      future = 1 - tf.linalg.band_part(tf.ones((8, 8)), -1, 0)
+-     scores -= 1e9 * future  # MP104 error
++     scores -= tf.cast(tf.minimum(1e9 * future, float(scores.dtype.max) / 2), scores.dtype)
+      return tf.nn.softmax(scores)
+## a fill of -1e9 is limited
+  def call(self, x, keep):
+-     return tf.where(keep, x, tf.fill(tf.shape(x), -1e9))  # MP104 error
++     return tf.where(keep, x, tf.cast(tf.maximum(tf.fill(tf.shape(x), -1e9), float(x.dtype.min) / 2), x.dtype))
+## a default for an argument that is None
+  def call(self, x, state=None):
+      if state is None:
+-         state = tf.zeros([4])  # MP104 error
++         state = tf.zeros([4], dtype=x.dtype)
+      return x + state
+## a name that is not bound on every path gives no dtype
+  def call(self, inputs, training=False):
+      if training:
+          x = inputs[0]
+-     noise = tf.random.normal([4])  # MP104 error
++     noise = tf.random.normal([4], dtype=self.compute_dtype)
+      if training:
+          return x + noise
+"""
+
+VARIABLE_DTYPES = """
+## self.dtype
+  def call(self, x):
+-     return x + tf.ones([4], dtype=self.dtype)  # MP105 error
++     return x + tf.ones([4], dtype=x.dtype)
+## self.variable_dtype
+  def call(self, x):
+-     return x * ops.cast(x > 0, self.variable_dtype)  # MP105 error
++     return x * ops.cast(x > 0, x.dtype)
+## floatx
+  def call(self, x, mask=None):
+      if mask is not None:
+-         x = x * K.cast(mask, K.floatx())  # MP105 error
++         x = x * K.cast(mask, x.dtype)
+      return x
+## floatx in an augmented assignment
+  def call(self, x, mask=None):
+      if mask is not None:
+-         x *= K.expand_dims(K.cast(mask, K.floatx()))  # MP105 error
++         x *= K.expand_dims(K.cast(mask, x.dtype))
+      return x
+## cast_to_floatx
+  def call(self, x):
+-     return x * K.cast_to_floatx(x > 0)  # MP105 error
++     return x * K.cast(x > 0, x.dtype)
+## a weight gives no dtype
+  def build(self, shape):
+      self.w = self.add_weight(name="w", shape=(4, 4))
+  def call(self, ids):
+-     return tf.one_hot(ids, 4, dtype=self.dtype) @ self.w  # MP105 error
++     return tf.one_hot(ids, 4, dtype=self.compute_dtype) @ self.w
+## a mask that is summed is not retyped
+  def call(self, x, mask):
+      keep = K.cast(mask, K.floatx())
+-     return x * keep, K.sum(keep)  # MP105 error
++     return x * K.cast(keep, x.dtype), K.sum(keep)
+"""
+
+MISSING_CASTS = """
+## a resized image
+  def call(self, x):
+-     return tf.concat([x, tf.image.resize(x, (8, 8))], -1)  # MP106 error
++     return tf.concat([x, tf.cast(tf.image.resize(x, (8, 8)), x.dtype)], -1)
+## a pinned sub-layer
+  def __init__(self):
+      super().__init__()
+      self.norm = layers.LayerNormalization(dtype="float32")
+  def call(self, x):
+-     return x + self.norm(x)  # MP106 error
++     return x + tf.cast(self.norm(x), x.dtype)
+## a raw variable
+  def __init__(self):
+      super().__init__()
+      self.gain = tf.Variable(1.0)
+  def call(self, x):
+-     return x * self.gain  # MP106 error
++     return x * tf.cast(self.gain, x.dtype)
+## a weight that opts out [keras=3]
+  def build(self, shape):
+      self.w = self.add_weight(shape=(4,), autocast=False)
+  def call(self, x):
+-     return tf.multiply(x, self.w)  # MP106 error
++     return tf.multiply(x, tf.cast(self.w, x.dtype))
+## half assigned to a variable
+  def __init__(self):
+      super().__init__()
+      self.last = tf.Variable(tf.zeros([4]), trainable=False)
+  def call(self, x):
+-     self.last.assign(x[0])  # MP106 error
++     self.last.assign(tf.cast(x[0], self.last.dtype))
+      return x
+"""
+
+SOUND = """
+## keywords may hold a dtype
+  def call(self, x, **options):
+      return x + tf.zeros([4], **options)
+## a dtype by position
+  def call(self, x):
+      return x + tf.random.normal([4], 0.0, 1.0, x.dtype) + tf.eye(4, None, None, x.dtype)
+## a one-hot follows its values
+  def call(self, x):
+      return x * tf.one_hot(0, 4, on_value=x[0], off_value=x[1])
+## a fill follows its value
+  def call(self, x):
+      return x + tf.fill([4], tf.reduce_max(x))
+## a Python float in second place
+  def call(self, x):
+      return tf.where(x > 0, tf.maximum(x, 0.0), 0.5)
+## a draw that is only compared
+  def call(self, x):
+      return tf.where(tf.random.uniform(tf.shape(x)) > 0.5, x, -x)
+## the variable dtype for a weight
+  def build(self, shape):
+      self.w = self.add_weight(name="w", shape=(4,), dtype=self.dtype)
+  def call(self, x):
+      return x * self.w
+## a nearest resize
+  def call(self, x):
+      return x + tf.image.resize(x, (8, 8), method="nearest")
+## the resize of keras.ops
+  def call(self, x):
+      return x + ops.image.resize(x, (8, 8))
+"""
+
+
+@each(DEFAULTS)
+def test_float32_by_default_is_mended(case):
+    assert_mended(case)
+
+
+@each(VARIABLE_DTYPES)
+def test_the_variable_dtype_is_replaced(case):
+    assert_mended(case)
+
+
+@each(MISSING_CASTS)
+def test_a_missing_cast_is_added(case):
+    assert_mended(case)
+
+
+@each(SOUND)
+def test_values_that_agree_are_left_alone(case):
+    assert_silent(case)

@@ -22,23 +22,28 @@ def check(text: str, path: Path | None, target: Target, files: Files, *, notes: 
     """Findings in source order. `path` is absolute; without one, imports of the project are not followed."""
     tree = Tree(text)
     worlds = analyse(tree, path, target, files, notes=notes)
-    findings = [_finding(tree, same, len(worlds)) for same in _reports_by_node(worlds, notes)]
+    findings = [_finding(tree, same, len(worlds)) for same in _reports_by_fault(worlds, notes)]
     return sorted(findings, key=lambda finding: (finding.start, finding.end, finding.code)), _coverage(tree, worlds)
 
 
-def _reports_by_node(worlds: list[Facts], notes: bool) -> Iterable[list[tuple[str, Report, Facts]]]:
+def _reports_by_fault(worlds: list[Facts], notes: bool) -> Iterable[list[tuple[str, Report, Facts]]]:
     reports = [(rule.CODE, report, facts) for rule in RULES for facts in worlds for report in rule.check(facts)]
     found: dict[cst.CSTNode, list[tuple[str, Report, Facts]]] = {}
     settled: set[cst.CSTNode] = set()
+    # A step has one finding, and so has a cause that shows in several worlds, or their fixes would pile up.
+    places: dict[object, cst.CSTNode] = {}
     for code, report, facts in sorted(reports, key=lambda each: each[1].severity == "note"):
-        if (report.node in found or report.step not in settled) and (notes or report.severity != "note"):
+        keys = [report.step, *((report.cause, other.world) for other in worlds if other is not facts and report.cause)]
+        node = next((places[key] for key in keys if key in places), report.node)
+        if (node in found or report.step not in settled) and (notes or report.severity != "note"):
             settled |= report.settles
-            found.setdefault(report.node, []).append((code, report, facts))
+            places[report.step or node] = places[report.cause, facts.world] = node
+            found.setdefault(node, []).append((code, report, facts))
     return found.values()
 
 
 def _finding(tree: Tree, same: list[tuple[str, Report, Facts]], worlds: int) -> Finding:
-    """One finding for all that is reported at one node."""
+    """One finding for all that is reported of one fault."""
     code, report, _ = min(same, key=lambda each: _SUREST_FIRST.index(each[1].severity))
     seen_in = [facts for _, _, facts in same]
     message = report.message

@@ -10,18 +10,18 @@ from mplint.analysis.frames import Module, World
 from mplint.analysis.imports import search_roots
 from mplint.analysis.interpreter import Interpreter
 from mplint.finding import Target
-from mplint.frameworks.conventions import TEST_FILE, TEST_TEXT
-from mplint.frameworks.names import KERAS_2_ONLY, KERAS_3_ONLY
+from mplint.frameworks.conventions import TEST_FILE, TEST_FOLDERS, TEST_TEXT
+from mplint.frameworks.names import KERAS_2_ONLY, KERAS_2_PACKAGE, KERAS_3_ONLY
 from mplint.source.files import Files
 from mplint.source.tree import Tree
 
 
 def analyse(tree: Tree, path: Path | None, target: Target, files: Files, *, notes: bool) -> list[Facts]:
     """One set of facts for each Keras version and half type on which the file behaves differently."""
-    if path and TEST_FILE.search(path.stem) and TEST_TEXT.search(tree.text):
+    roots = search_roots(path, files) if path else []
+    if path and _is_test(path, tree.text, roots[0]):
         return []
     versions = keras_versions(tree.text, target)
-    roots = search_roots(path, files) if path else []
 
     def run(keras: int, half: str) -> Facts:
         module = Module(tree, path, checked=True)
@@ -36,10 +36,14 @@ def analyse(tree: Tree, path: Path | None, target: Target, files: Files, *, note
         for keras in versions:
             facts = run(keras, target.halves[0])
             asked = facts.world.asked
+            if keras == 2 and not target.keras and _imports_keras_2(facts):
+                facts.versions = (2,)
+                asked.discard("keras")
             others = [run(keras, half) for half in target.halves[1:]] if "half" in asked else []
             for each in (facts, *others):
+                each.versions = facts.versions
                 each.world.halves = (each.world.half,) if others else target.halves
-                each.world.versions = (keras,) if "keras" in asked or keras != versions[0] else versions
+                each.world.versions = (keras,) if "keras" in asked or keras != versions[0] else facts.versions
                 yield each
             if "keras" not in asked:
                 return
@@ -47,10 +51,20 @@ def analyse(tree: Tree, path: Path | None, target: Target, files: Files, *, note
     return list(worlds())
 
 
+def _is_test(path: Path, text: str, root: Path) -> bool:
+    within_package = path.relative_to(root).parts[1:-1]
+    return bool(TEST_FOLDERS.intersection(within_package) or (TEST_FILE.search(path.stem) and TEST_TEXT.search(text)))
+
+
+def _imports_keras_2(facts: Facts) -> bool:
+    """Through another module of the project, which the file's text does not show."""
+    return any(ref.dotted.partition(".")[0] == KERAS_2_PACKAGE for ref in facts.module.aliases.values())
+
+
 def keras_versions(text: str, target: Target) -> tuple[int, ...]:
     if target.keras:
         return (target.keras,)
-    code = re.sub(r"#[^\n]*", "", text)
+    code = "\n".join(re.findall(r"^[^#\n]*keras[^#\n]*", text, re.MULTILINE))
     two, three = bool(KERAS_2_ONLY.search(code)), bool(KERAS_3_ONLY.search(code))
     if two != three:
         return (2,) if two else (3,)

@@ -13,6 +13,7 @@ from mplint.analysis.values import (
     INT,
     NONE,
     NOTHING,
+    NUMPY,
     OTHER,
     SETTING,
     UNKNOWN,
@@ -23,7 +24,6 @@ from mplint.analysis.values import (
     DType,
     Dtype,
     Function,
-    Plain,
     Seq,
     Tensor,
     Trait,
@@ -37,7 +37,7 @@ from mplint.analysis.values import (
 )
 from mplint.frameworks import conventions
 
-_BY_ANNOTATION = {"float": FLOAT, "int": INT, "bool": OTHER, "str": OTHER, "ndarray": (Plain("numpy"),)}
+_BY_ANNOTATION = {"float": FLOAT, "int": INT, "bool": OTHER, "str": OTHER, "ndarray": NUMPY}
 _NEUTRAL_WORDS = frozenset({"Optional", "Union", "None", "typing", "np", "numpy"})
 _TENSOR_ATTRIBUTES = frozenset({"shape", "dtype", "get_shape"})
 _OTHER_LIBRARIES = frozenset({"torch", "jnp", "jax", "paddle"})
@@ -92,6 +92,8 @@ def _opened(value: Value) -> Value:
 
 
 def _dtype_parameter(m: Machine, param: cst.Param, default: Value) -> Value:
+    if conventions.INTEGER_DTYPE_PARAMETER.search(param.name.value):
+        return default if default not in ((), NONE) else join(default, UNKNOWN)
     return default if default not in ((), NONE) else (*default, DType("caller", m.origin(param, "parameter")))
 
 
@@ -118,7 +120,8 @@ def _tensor_parameter(m: Machine, function: Function, param: cst.Param, dtype: D
     geometry = dtype == "caller" and conventions.GEOMETRY_PARAMETER.search(name)
     if geometry or conventions.INTEGER_PARAMETER.search(name) or _is_said_not_half(function.node, name):
         return join(default, UNKNOWN)
-    evident = dtype == "compute" or conventions.TENSOR_PARAMETER.search(name) or _has_shape(function, name)
+    cast_by_keras = dtype in ("compute", "float32") and (first or not conventions.SIZE_PARAMETER.search(name))
+    evident = cast_by_keras or _is_named_as_tensor(function, name) or _has_shape(function, name)
     # Through `compile`, Keras 2 casts `y_true` to the dtype of the predictions. Other labels are what they were.
     if conventions.LABEL_PARAMETER.match(name) and not (name == conventions.LABELS and 2 in m.facts.versions):
         return (*default, Tensor("unknown", m.origin(param, "parameter")))
@@ -128,6 +131,11 @@ def _tensor_parameter(m: Machine, function: Function, param: cst.Param, dtype: D
     if conventions.MASK_NAME.search(name):  # more often bool or int than half
         return join(default, (Tensor("unknown", traits=frozenset({"loose", "mask"})),))
     return (*default, Tensor(dtype, m.origin(param, "parameter"), traits=frozenset(traits)))
+
+
+def _is_named_as_tensor(function: Function, name: str) -> bool:
+    attention = conventions.ATTENTION_PARAMETERS.intersection(p.name.value for p in parameters(function.node))
+    return bool(conventions.TENSOR_PARAMETER.search(name)) or (name in attention and "query" in attention)
 
 
 def _has_shape(function: Function, name: str) -> bool:

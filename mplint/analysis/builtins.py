@@ -17,6 +17,8 @@ from mplint.analysis.values import (
     FLOAT,
     INT,
     NOTHING,
+    NUMPY,
+    NUMPY_FLOATS,
     OTHER,
     UNKNOWN,
     Arg,
@@ -35,6 +37,7 @@ from mplint.analysis.values import (
     Tensor,
     Value,
     const,
+    is_python_float,
     join,
     leaves,
     only,
@@ -44,7 +47,7 @@ from mplint.analysis.values import (
     those,
 )
 from mplint.frameworks import OPS
-from mplint.frameworks.python import INTEGER_MATH, MATH
+from mplint.frameworks.python import FLOAT_NUMPY, INTEGER_MATH, MATH
 
 BOOL = const(True, exact=False)
 
@@ -68,13 +71,19 @@ def call_math(name: str, args: Args) -> Value:
 def call_numpy(name: str, args: Args) -> Value:
     if name == "prod" and EXTENT[0] in leaves(args.value(0)):
         return (Plain("count"),)
-    integers = any(dtype.dtype in ("int", "bool") for dtype in dtypes_in(args.value(None, "dtype")))
-    return INT if integers else (Plain("numpy"),)
+    listed = name in ("array", "asarray") and any(is_python_float((atom,)) for atom in leaves(args.value(0)))
+    return numpy_of(args.value(None, "dtype")) or (NUMPY_FLOATS if listed or FLOAT_NUMPY.fullmatch(name) else NUMPY)
+
+
+def numpy_of(dtype: Value) -> Value:
+    """An array with this `dtype` argument; empty if there is none."""
+    names = {each.dtype for each in dtypes_in(dtype)}
+    return INT if names & {"int", "bool"} else NUMPY_FLOATS if names == {"float32"} else NUMPY if names else ()
 
 
 def call_dtype(args: Args, dtype: DType) -> Value:
     """`np.float32(x)` and the like."""
-    return INT if dtype.dtype == "int" else _fold(float, args.positional) or (Plain("numpy"),)
+    return INT if dtype.dtype == "int" else _fold(float, args.positional) or numpy_of((dtype,))
 
 
 def _float(m: Machine, args: Args, node: cst.CSTNode) -> Value:

@@ -5,9 +5,11 @@ import libcst as cst
 from mplint.analysis import builtins, containers, imports, layers, library, variables
 from mplint.analysis.classes import role_of
 from mplint.analysis.dtypes import read, spelled
+from mplint.analysis.frames import Step
 from mplint.analysis.functions import call_function
 from mplint.analysis.machine import Machine
-from mplint.analysis.operations import call_op
+from mplint.analysis.operations import call_op, operands_of, record
+from mplint.analysis.syntax import dotted
 from mplint.analysis.values import (
     EXTENT,
     NONE,
@@ -41,6 +43,7 @@ from mplint.analysis.values import (
 from mplint.frameworks import OPS
 from mplint.frameworks import layers as table
 from mplint.frameworks.conventions import PIPELINE_METHODS
+from mplint.frameworks.python import ADD_LOSS
 
 _HANDLERS = library.FUNCTIONS | builtins.FUNCTIONS
 _CALLABLE = (Function, Instance, Partial)
@@ -69,17 +72,18 @@ def _call(m: Machine, atom: Atom, args: Args, node: cst.CSTNode) -> Value:
             return call(m, atom.target, Args([*atom.positional, *args.positional], keywords, *more), node)
         case DType():
             return builtins.call_dtype(args, atom)
-        case Plain(kind="numpy"):  # a method of an array
-            return (atom,)
+        case Plain(kind="numpy" | "float"):  # a method of an array
+            retyped = dotted(getattr(getattr(node, "func", None), "attr", None)) == "astype"
+            return (retyped and builtins.numpy_of(args.value(0, "dtype"))) or (atom,)
     return _call_unknown(m, args, node)
 
 
 def _call_name(m: Machine, ref: Ref, args: Args, node: cst.CSTNode) -> Value:
     name = ref.name
-    if name in OPS:
-        return call_op(m, OPS[name], args, node)
     if name in _HANDLERS:
         return _HANDLERS[name](m, args, node)
+    if name in OPS:
+        return call_op(m, OPS[name], args, node)
     space, _, last = name.rpartition(".")
     if space == "math":
         return builtins.call_math(last, args)
@@ -180,6 +184,8 @@ def _keras_method(m: Machine, instance: Instance, name: str, args: Args, node: c
         if name == "__init__":
             layers.initialize(m, instance, args, node)
             return NONE
+        if name == "add_loss" and (loss := args.get(0, "losses", "loss")):
+            record(m, Step(ADD_LOSS, node, m.frame, list(operands_of(m, loss)), {}))
         if name == "call":
             return layers.call_builtin(m, instance, args, node)
         if name == "__call__":

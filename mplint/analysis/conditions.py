@@ -6,12 +6,15 @@ import libcst as cst
 
 from mplint.analysis.dtypes import as_dtype, spelled
 from mplint.analysis.machine import Machine
-from mplint.analysis.syntax import dotted
+from mplint.analysis.syntax import dotted, walk
 from mplint.analysis.values import (
     ANYTHING,
+    FLOAT,
     HALVES,
+    INT,
     NONE,
     NOTHING,
+    NUMPY,
     UNBOUND,
     Atom,
     Class,
@@ -24,6 +27,7 @@ from mplint.analysis.values import (
     Seq,
     Tensor,
     Value,
+    join,
     only,
     those,
 )
@@ -34,6 +38,7 @@ _ORDERINGS = {
     cst.GreaterThan: operator.gt,
     cst.GreaterThanEqual: operator.ge,
 }
+_BY_CLASS = {"ndarray": NUMPY, "float": FLOAT, "int": INT}
 _NEGATIONS = (cst.IsNot, cst.NotEqual, cst.NotIn)
 
 
@@ -121,6 +126,8 @@ def assume(m: Machine, test: cst.CSTNode, outcome: bool) -> None:
             if isinstance(test.operator, cst.And) == outcome:
                 assume(m, test.left, outcome)
                 assume(m, test.right, outcome)
+            elif isinstance(test.right, cst.Comparison) and not any(type(node) is cst.Call for node in walk(test)):
+                _assume_dtype(m, _dtype_subject(test.right.left), test, outcome)
         case cst.Comparison(comparisons=[cst.ComparisonTarget(operator=relation, comparator=right)]):
             holds = outcome != isinstance(relation, _NEGATIONS)
             if dotted(right) == "None":
@@ -131,11 +138,23 @@ def assume(m: Machine, test: cst.CSTNode, outcome: bool) -> None:
                 if holds and isinstance(relation, cst.Equal | cst.NotEqual):
                     _adopt_dtype(m, test.left.value, _value_of(m, right))
             else:
-                _assume_dtype(m, test.left, test, outcome)
-        case cst.Call(func=cst.Name(value="isinstance"), args=[cst.Arg(value=subject), _]):
+                _assume_dtype(m, _dtype_subject(test.left), test, outcome)
+        case cst.Call(func=cst.Name(value="isinstance"), args=[cst.Arg(value=subject), cst.Arg(value=kind)]):
             _assume_dtype(m, subject, test, outcome)
+            if outcome and (plain := _BY_CLASS.get(dotted(kind).rpartition(".")[2])):
+                _narrow(m, subject, join(*(plain if type(a) is Tensor else (a,) for a in _value_of(m, subject))))
         case _:
             _narrow(m, test, tuple(atom for atom in _value_of(m, test) if _truth(atom) in (outcome, None)))
+
+
+def _dtype_subject(node: cst.CSTNode) -> cst.CSTNode:
+    """The `x` of `x.dtype.name` or `standardize_dtype(x.dtype)`."""
+    match node:
+        case cst.Attribute(attr=cst.Name(value="dtype" | "base_dtype" | "name")):
+            return _dtype_subject(node.value)
+        case cst.Call(args=[argument]) if dotted(node.func).endswith("dtype"):
+            return _dtype_subject(argument.value)
+    return node
 
 
 def _value_of(m: Machine, node: cst.CSTNode) -> Value:

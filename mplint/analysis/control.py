@@ -1,13 +1,17 @@
 """TensorFlow's and Keras's control flow: functions that call functions."""
 
+from collections.abc import Callable
+
 import libcst as cst
 
 from mplint.analysis.containers import elements
 from mplint.analysis.dtypes import as_dtype, read, tensor_of
 from mplint.analysis.facts import Clash
-from mplint.analysis.frames import Frame, Operand, Step
+from mplint.analysis.flow import flow_of
+from mplint.analysis.frames import Env, Frame, Operand, Step
 from mplint.analysis.machine import Machine
 from mplint.analysis.values import (
+    INT,
     UNKNOWN,
     Arg,
     Args,
@@ -17,14 +21,17 @@ from mplint.analysis.values import (
     Tensor,
     Value,
     halves,
+    is_python_float,
     join,
     leaves,
     map_leaves,
+    map_tensors,
     members,
     only,
     passing,
     sequence,
     several,
+    size_of,
     those,
     wides,
 )
@@ -67,7 +74,7 @@ def _branch_result(m: Machine, branch: Arg, node: cst.CSTNode) -> tuple[Frame, A
     if not those(branch.value, Function):
         return m.frame, Arg(read(m, branch.value) if those(branch.value, Tensor) else UNKNOWN, branch.node)
     count = len(m.facts.frames)
-    value = read(m, m.call(branch.value, Args(), node))
+    value = map_tensors(m.call(branch.value, Args(), node), lambda tensor: read(m, (tensor,))[0])
     frame = m.facts.frames[count] if len(m.facts.frames) > count else m.frame
     return frame, Arg(value, frame.returns[0].node if frame is not m.frame and len(frame.returns) == 1 else None)
 
@@ -84,13 +91,11 @@ def choose(m: Machine, first: Arg | None, second: Arg | None, node: cst.CSTNode,
     return join(_mended(a, b), _mended(b, a))
 
 
-def _iterate(m: Machine, body: Value, state: Arg, extra: Value | None, node: cst.CSTNode) -> Value:
+def _iterate(m: Machine, body: Value, state: Arg, arguments: Callable[[Value], Args], node: cst.CSTNode) -> Value:
     """Run a loop's body. Its state must come out with the dtypes that it went in with."""
 
     def once(value: Value) -> Value:
-        parts, exactly = elements(value)
-        args = passing(value, extra) if extra else Args(parts if exactly else [], more_positional=not exactly)
-        return m.call(body, args, node)
+        return m.call(body, arguments(value), node)
 
     mark = len(m.facts.clashes)
     result = Arg(once(state.value))
@@ -102,14 +107,35 @@ def _iterate(m: Machine, body: Value, state: Arg, extra: Value | None, node: cst
     return once(_mended(state, result)) if blamed else result.value
 
 
+def check_traced_loop(m: Machine, node: cst.For, before: Env) -> None:
+    """AutoGraph makes a `tf.while_loop` of a loop over `tf.range`, whose state then starts as float32 tensors."""
+    for name, start in before.items():
+        half = halves(m.frame.env[name].value) if name in m.frame.env else []
+        for site in start.sites if half and is_python_float(start.value) else ():
+            statement = flow_of(m.frame).statement(site)
+            if isinstance(statement, cst.Assign) and statement.targets[0].target is site:
+                wide = Tensor("float32", m.origin(statement.value, "default"), size=size_of(start.value[0]))
+                must_match(m, LOOP_STATE, m.frame, node.iter, Arg((wide,), statement.value), Arg(tuple(half)))
+
+
 def while_loop(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    def spread(value: Value) -> Args:
+        parts, exactly = elements(value)
+        return Args(parts if exactly else [], more_positional=not exactly)
+
     state = args.get(2, "loop_vars")
-    return _iterate(m, args.value(1, "body"), state, None, node) if state else UNKNOWN
+    return _iterate(m, args.value(1, "body"), state, spread, node) if state else UNKNOWN
+
+
+def fori_loop(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    state = args.get(3, "init_val")
+    return _iterate(m, args.value(2, "body_fun"), state, lambda value: passing(INT, value), node) if state else UNKNOWN
 
 
 def scan(m: Machine, args: Args, node: cst.CSTNode) -> Value:
     elems = args.value(1, "elems") or UNKNOWN
-    return _iterate(m, args.value(0, "fn"), args.get(2, "initializer") or Arg(elems), elems, node)
+    state = args.get(2, "initializer") or Arg(elems)
+    return _iterate(m, args.value(0, "fn"), state, lambda value: passing(value, elems), node)
 
 
 def map_function(m: Machine, args: Args, node: cst.CSTNode) -> Value:

@@ -52,9 +52,9 @@ def policy_from(value: Value) -> Value:
 
 
 def policy_of(layer: Instance) -> DType:
-    """One policy for a layer whose code is analysed. If it may be pinned, nothing is known to be half."""
-    policies = those(layer.attributes.get(POLICY, (MIXED,)), DType)
-    return next((policy for policy in policies if policy.dtype != "compute"), MIXED)
+    """One policy for a layer whose code is analysed. If it may or may not be pinned, nothing is known."""
+    first, *others = those(layer.attributes.get(POLICY, (MIXED,)), DType) or [MIXED]
+    return DType("unknown") if any(other.dtype != first.dtype for other in others) else first
 
 
 def read(m: Machine, value: Value) -> Value:

@@ -19,6 +19,7 @@ from mplint.analysis.machine import Machine
 from mplint.analysis.syntax import decorators, mentions, name_of, parameters, walk
 from mplint.analysis.values import (
     HALVES,
+    UNKNOWN,
     Arg,
     Args,
     Class,
@@ -33,11 +34,12 @@ from mplint.analysis.values import (
     leaves,
     members,
     only,
+    passing,
     those,
     wides,
 )
 from mplint.frameworks import conventions
-from mplint.frameworks.layers import PROTOCOL_METHODS, STATE_SIZE, STEP_METHODS
+from mplint.frameworks.layers import LAMBDA, PROTOCOL_METHODS, STATE_SIZE, STEP_METHODS
 from mplint.frameworks.python import INITIAL_STATE
 
 _FUEL = 20_000  # statements for one entry; real models need a few thousand
@@ -68,6 +70,10 @@ def run_module(m: Machine) -> None:
         done.update(nested)
         for cls in nested:
             _run_class(m, cls)
+    for layer in list(m.facts.layers):
+        if layer.api == LAMBDA and layer.frame.module.checked and not layer.built:
+            _start(m)
+            m.call((layer,), passing(UNKNOWN), layer.node)
     _collect_outputs(m)
 
 
@@ -144,10 +150,11 @@ def _is_pipeline(m: Machine, name: str) -> bool:
     inside = path.relative_to(m.roots[0]).with_suffix("").parts[1:] if path and m.roots else ()
     if conventions.PIPELINE_FOLDERS.intersection(inside) or conventions.PIPELINE_NAME.search(name):
         return True
-    # A module of helpers for augmentation layers has such a name too, but handles no raw data.
-    return any(map(conventions.PIPELINE_NAME.search, inside)) and bool(
-        conventions.RAW_DATA.search(m.facts.module.tree.text)
-    )
+    if not any(map(conventions.PIPELINE_NAME.search, inside)):
+        return False
+    # A module of helpers for augmentation layers has such a name too, but it handles no raw data and knows of Keras.
+    text = m.facts.module.tree.text
+    return bool(conventions.RAW_DATA.search(text) or not conventions.USES_KERAS.search(text))
 
 
 def _run_class(m: Machine, cls: Class) -> None:
@@ -174,16 +181,16 @@ def _run_layer(m: Machine, layer: Instance) -> None:
     assert layer.cls
     node, policy = layer.cls.node, policy_of(layer)
     layers.build(m, layer, node)
-    first = policy.dtype if layers.casts_inputs(layer) and policy.dtype in HALVES else None
+    first = policy.dtype if layers.casts_inputs(layer) and policy.dtype in (*HALVES, "float32") else None
     # Keras 2 casts the first argument only; the others are what the caller has.
-    others: Dtype | None = first and (first if m.facts.versions == (3,) else "caller")
+    others: Dtype | None = (first if m.facts.versions == (3,) else "caller") if first in HALVES else None
     for call in those(attribute(m, (layer,), "call", node), Function):
         if call.node in m.exempt and call.node not in m.seen:
             continue
         with m.inside(m.frame, policy):
             result = call_function(m, call, assumed_arguments(m, call, first, others), node)
             _finish(m)
-            if first:
+            if first in HALVES:
                 _check_initial_state(m, layer)
         if layer.role == "model":
             layer.attributes[layers.OUTPUT] = result

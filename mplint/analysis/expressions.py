@@ -8,10 +8,11 @@ import libcst as cst
 from mplint.analysis import arithmetic, assignment, conditions, containers, imports
 from mplint.analysis.attributes import attribute
 from mplint.analysis.builtins import BOOL
+from mplint.analysis.classes import role_of
 from mplint.analysis.facts import Place
 from mplint.analysis.machine import Machine
 from mplint.analysis.operations import operate
-from mplint.analysis.syntax import target_names
+from mplint.analysis.syntax import dotted, target_names
 from mplint.analysis.values import (
     NONE,
     OTHER,
@@ -30,7 +31,8 @@ from mplint.analysis.values import (
     sequence,
     those,
 )
-from mplint.frameworks.names import REMOVED_POLICY_API
+from mplint.frameworks.layers import INPUT
+from mplint.frameworks.names import CUSTOMARY_NAMES, REMOVED_POLICY_API
 from mplint.frameworks.python import COMPARE, INDEX
 
 _KEYWORDS = {"None": NONE, "True": const(True), "False": const(False)}
@@ -50,10 +52,19 @@ def _name(m: Machine, node: cst.Name) -> Value:
 
 def _attribute(m: Machine, node: cst.Attribute) -> Value:
     base = m.evaluate(node.value)
+    if base == UNKNOWN and (injected := _injected(m, node)):
+        return (injected,)
     ref = only(base, Ref)
     if ref and m.frame.module.checked and ref.name == REMOVED_POLICY_API:
         m.facts.removed_names.append((Place(m.frame, node), imports.child(ref, node.attr.value)))
     return attribute(m, base, node.attr.value, node)
+
+
+def _injected(m: Machine, node: cst.Attribute) -> Ref | None:
+    """`layers.Dense` is Keras's, however `layers` was filled in."""
+    module = CUSTOMARY_NAMES.get(dotted(node.value), "")
+    ref = Ref(f"{module}.{node.attr.value}")
+    return ref if module.startswith("keras.") and (ref.name == INPUT or role_of(m, ref)) else None
 
 
 def _integer(m: Machine, node: cst.Integer) -> Value:

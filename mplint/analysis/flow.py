@@ -134,6 +134,20 @@ class Flow:
                     queue.append(each)
 
 
+def is_added_loss(frame: Frame, node: cst.CSTNode) -> bool:
+    """Whether a value goes to `add_loss`, here or as the function's result."""
+    reached = flow_of(frame).downstream(node, lambda step: True)
+    return any(step.op.effect == "loss" for _, step in reached) or returns_added_loss(frame)
+
+
+def returns_added_loss(frame: Frame) -> bool:
+    site = frame.caller
+    if site is None or not site.frame.module.checked:
+        return False
+    reached = flow_of(site.frame).downstream(site.node, lambda step: step.op.effect in ("multiply", "divide", "add"))
+    return any(step.op.effect == "loss" for _, step in reached)
+
+
 def flow_of(frame: Frame) -> Flow:
     if frame.flow is None:
         frame.flow = Flow(frame)

@@ -44,8 +44,8 @@ def call_function(m: Machine, function: Function, args: Args, node: cst.CSTNode)
         return UNKNOWN
     values = _bind(m, function, args)
     in_loss = m.frame.in_loss or is_loss(function)
-    # Inside a loss, a half value keeps the origin that names the loss's own parameter.
-    outer_origins = {} if m.frame.in_loss else _localize(m, function, values)
+    # In a loss's helpers, a half value keeps the origin that names the loss's own parameter.
+    outer_origins = {} if m.frame.in_loss and not _is_public_loss(function) else _localize(m, function, values)
     receiver = function.receiver if type(function.receiver) is Instance else None
     key = function, tuple(values.values()), m.autocast, m.in_pipeline, in_loss, receiver and receiver.version
     closure = function.scope.function is not None  # it reads names that may have changed since
@@ -71,6 +71,12 @@ def is_loss(function: Function) -> bool:
         return name_of(function.node) in ("call", "__call__", "update_state")
     names = (param.name.value for param in parameters(function.node))
     return bool(LOSS_NAME.search(name_of(function.node))) or any(map(LOSS_PARAMETER.match, names))
+
+
+def _is_public_loss(function: Function) -> bool:
+    names = (param.name.value for param in parameters(function.node))
+    public = function.scope.module.checked and not function.scope.function and name_of(function.node)[:1] != "_"
+    return public and function.owner is None and any(map(LOSS_PARAMETER.match, names))
 
 
 def default_of(m: Machine, function: Function, param: cst.Param) -> Value:

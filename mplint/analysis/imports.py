@@ -174,7 +174,7 @@ def _global(m: Machine, module: Module, name: str) -> Value | None:
                 return value
         return None
     finally:
-        del m.memo[key]
+        m.memo.pop(key, None)
 
 
 _CONSTANTS_AND_MODULES = frozenset({"keras.models", "keras.losses", "keras.metrics", "keras.activations"})
@@ -207,5 +207,5 @@ def look_up(m: Machine, name: str) -> Value:
 def _is_injected(m: Machine, name: str, value: Value | None) -> bool:
     if value is None or (NOTHING in value and all(atom in (NOTHING, ANYTHING) for atom in value)):
         return True
-    strange = (type(atom) is Ref and atom.name not in _NAMESPACES and is_missing(m, atom) for atom in value)
-    return name in UNMISTAKABLE_NAMES and (value == UNKNOWN or all(strange))
+    handed_on = (type(atom) is Ref and atom.name.endswith(f".{name}") and is_missing(m, atom) for atom in value)
+    return name in UNMISTAKABLE_NAMES and (value == UNKNOWN or all(handed_on))

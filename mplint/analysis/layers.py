@@ -9,6 +9,7 @@ from mplint.analysis.control import must_match
 from mplint.analysis.dtypes import MIXED, POLICY, dtypes_in, policy_from, policy_of, read
 from mplint.analysis.facts import MIXED_POLICIES, Place, Weight
 from mplint.analysis.frames import Step
+from mplint.analysis.heads import probability_of
 from mplint.analysis.machine import Machine
 from mplint.analysis.operations import operands_of, record
 from mplint.analysis.values import (
@@ -44,16 +45,16 @@ from mplint.frameworks.layers import Role
 from mplint.frameworks.python import AUTOCAST, INITIAL_STATE
 
 OUTPUT = "<output>"  # the attribute in which a model keeps what it returns
-_AUTOCAST = "<autocast>"
 _FLOATS = HALVES | {"float32", "float64"}
 _SYMBOLIC = Tensor("caller", traits=frozenset({"loose", "symbolic"}))
 
 
 def instantiate(m: Machine, cls: Class, args: Args, node: cst.CSTNode) -> Value:
     key = cls, tuple(arg.value for arg in args.positional), tuple((k, a.value) for k, a in args.keywords.items())
-    if key not in m.memo:
+    made = m.memo.get(key)
+    if made is None:
         instance = Instance(cls, prepared(m, cls).outside, cls.role, node, m.frame, args)
-        m.memo[key] = (instance,)
+        made = m.memo[key] = (instance,)
         m.instances.setdefault(cls, []).append(instance)
         m.facts.layers += [instance] if cls.role in ("layer", "model") else []
         changes = m.changes
@@ -62,7 +63,7 @@ def instantiate(m: Machine, cls: Class, args: Args, node: cst.CSTNode) -> Value:
         m.changes = changes  # a new object changes nothing that existed
     if cls.role in ("layer", "model"):
         m.event("layer", node, args)
-    return m.memo[key]
+    return made
 
 
 def make_builtin(m: Machine, api: str, role: Role, args: Args, node: cst.CSTNode) -> Value:
@@ -83,10 +84,11 @@ def initialize(m: Machine, layer: Instance, args: Args, node: cst.CSTNode) -> No
     if dtype is None and args.more_keywords and layer.cls is None:
         policy = (DType("caller"),)
     m.write(layer, POLICY, policy)
-    if dtype and any(d.dtype == "compute" and d.form != "policy" for d in dtypes_in(dtype.value)):
+    half = dtype and any(d.dtype == "compute" and d.form != "policy" for d in dtypes_in(dtype.value))
+    if half and not table.WEIGHTLESS.match(layer.api):
         m.facts.weights.append(Weight(m.frame, node, args, Tensor("compute", made_by=(layer,))))
     if "autocast" in args.keywords:
-        m.write(layer, _AUTOCAST, args.keywords["autocast"].value)
+        m.write(layer, "autocast", args.keywords["autocast"].value)
     if layer.api == table.SEQUENTIAL:
         for arg in elements(args.value(0, "layers"))[0] if args.get(0, "layers") else ():
             add_layer(m, layer, arg.value, arg.node or node)
@@ -107,7 +109,7 @@ def make_input(m: Machine, args: Args, node: cst.CSTNode) -> Value:
 
 
 def casts_inputs(layer: Instance) -> bool:
-    return layer.attributes.get(_AUTOCAST, const(True)) == const(True) and "_autocast" not in layer.attributes
+    return all(layer.attributes.get(name, const(True)) == const(True) for name in table.AUTOCAST_ATTRIBUTES)
 
 
 def call_instance(m: Machine, instance: Instance, args: Args, node: cst.CSTNode) -> Value:
@@ -235,7 +237,8 @@ def call_builtin(m: Machine, layer: Instance, args: Args, node: cst.CSTNode) -> 
         _check_initial_state(m, args.keywords["initial_state"], Arg(result), node)
     inner = () if layer.cls else layer.args.value(0, "function", "layer", "cell")
     with m.inside(m.frame, policy_of(layer)):
-        if layer.api == table.LAMBDA:
+        layer.built |= layer.api == table.LAMBDA
+        if layer.api == table.LAMBDA and not probability_of(layer):
             return m.call(inner, _cast_arguments(m, passing(_as_float(given)), policy_of(layer), node, 1), node)
         if layer.api in table.WRAPPERS and those(inner, Instance):
             return m.call(inner, passing(_as_float(given)), node)

@@ -10,12 +10,13 @@ from mplint.analysis.dtypes import MIXED, as_dtype, dtypes_in, tensor_of
 from mplint.analysis.facts import EventKind
 from mplint.analysis.layers import make_input
 from mplint.analysis.machine import Machine
-from mplint.analysis.operations import operate
+from mplint.analysis.operations import call_op, operate
 from mplint.analysis.values import (
     EXTENT,
     HALVES,
     INT,
     NONE,
+    NUMPY_FLOATS,
     OTHER,
     UNKNOWN,
     Args,
@@ -27,6 +28,7 @@ from mplint.analysis.values import (
     Tensor,
     Value,
     const,
+    is_python,
     join,
     several,
     those,
@@ -52,6 +54,18 @@ def _floatx(m: Machine, args: Args, node: cst.CSTNode) -> Value:
 
 def _dtype(m: Machine, args: Args, node: cst.CSTNode, form: str) -> Value:
     return tuple(d._replace(form=form) for d in dtypes_in(args.value(0, "type_value", "name"))) or UNKNOWN  # type: ignore[arg-type]
+
+
+def _finfo(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    return (DType("float64"),) if args.value(0) == (Ref("builtins.float"),) else _dtype(m, args, node, "string")
+
+
+def _cast_to_floatx(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    """What is no tensor becomes a NumPy array, which takes the dtype of the tensor that it meets."""
+    given = args.value(0, "x")
+    if given and is_python(given):
+        return join(*((atom,) if type(atom) is Const and atom.type is float else NUMPY_FLOATS for atom in given))
+    return call_op(m, OPS["keras.backend.cast_to_floatx"], args, node)
 
 
 def _dtype_of(m: Machine, args: Args, node: cst.CSTNode) -> Value:
@@ -86,6 +100,7 @@ def _activation(m: Machine, args: Args, node: cst.CSTNode) -> Value:
 
 def _set_policy(m: Machine, args: Args, node: cst.CSTNode) -> Value:
     policy = args.value(0, "policy")
+    m.memo.clear()  # a model that is built again is another model
     if not any(dtype.dtype == "compute" for dtype in dtypes_in(policy)):
         m.event("other_policy", node, args)
     elif (
@@ -128,6 +143,7 @@ FUNCTIONS: dict[str, Handler] = {
     "keras.Input": make_input,
     "keras.backend.floatx": _floatx,
     "keras.backend.epsilon": _constant(const(KERAS_EPSILON)),
+    "keras.backend.cast_to_floatx": _cast_to_floatx,
     "keras.backend.dtype": _dtype_of,
     "keras.backend.result_type": _result_type,
     "keras.backend.variable": partial(make_variable, dtype_position=1, floatx=True),
@@ -139,6 +155,7 @@ FUNCTIONS: dict[str, Handler] = {
     "tf.TensorArray": _tensor_array,
     "tf.nest.flatten": control.flatten,
     "tf.nest.pack_sequence_as": lambda m, args, node: args.value(1, "flat_sequence") or UNKNOWN,
+    "keras.ops.fori_loop": control.fori_loop,
     "tf.top_k": _top_k,
     **_each(_constant(several(EXTENT)), "keras.backend.int_shape keras.ops.shape tf.TensorShape"),
     **_each(_constant(INT), "keras.backend.ndim keras.ops.ndim"),
@@ -146,8 +163,8 @@ FUNCTIONS: dict[str, Handler] = {
     **_each(_constant(OTHER), "keras.backend.image_data_format keras.backend.backend"),
     **_each(_first_argument, "tf.function tf.recompute_grad"),
     **_each(partial(_dtype, form="object"), "tf.as_dtype"),
-    **_each(partial(_dtype, form="string"), "keras.backend.standardize_dtype numpy.finfo ml_dtypes.finfo"),
-    **_each(partial(_dtype, form="string"), "tf.experimental.numpy.finfo"),
+    **_each(partial(_dtype, form="string"), "keras.backend.standardize_dtype"),
+    **_each(_finfo, "numpy.finfo ml_dtypes.finfo tf.experimental.numpy.finfo"),
     **_each(partial(_dtype, form="policy"), "keras.mixed_precision.Policy keras.mixed_precision.experimental.Policy"),
     **_each(
         _constant((MIXED,)), "keras.mixed_precision.global_policy keras.mixed_precision.experimental.global_policy"

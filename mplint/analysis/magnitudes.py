@@ -26,6 +26,7 @@ _BOUNDED: frozenset[Effect] = frozenset({"wave", "squash", "sigmoid", "softmax",
 _SURVIVES: dict[Trait, frozenset[Effect]] = {
     "positions": _LINEAR | {"product"},
     "mask": _LINEAR,
+    "narrowed": _LINEAR,
     "extent": _COPY | {"add", "subtract", "clamp"},
     "count": _COPY | {"add", "subtract", "multiply", "clamp"},
     "guarded": _COPY | {"root", "inverse_root", "reciprocal"},
@@ -60,6 +61,8 @@ def inherit(step: Step, result: Tensor) -> Tensor:
             traits.add("guarded")
     elif result.dtype in HALVES:
         traits -= {"positions", "count", "guarded", "upcast"}
+        if "dtype" in step.named:
+            traits.add("narrowed")
     size, constant = _size(step, "positions" in traits)
     if constant:
         traits.add("constant")
@@ -123,7 +126,7 @@ def _size(step: Step, positions: bool) -> tuple[float | None, bool]:
         extreme = known[0] / (known[1] or 1) if known[0] is not None else 0
     elif effect == "negate" or (effect == "subtract" and known[-1] == extreme):
         extreme = -extreme
-    elif effect not in ("add", "subtract", "select"):
+    elif effect not in ("add", "subtract", "select", "random"):
         return None, False
     return (extreme if is_huge(extreme) else None), False
 

@@ -3,7 +3,19 @@
 from mplint.analysis.facts import Clash
 from mplint.analysis.frames import Operand, Step
 from mplint.analysis.machine import Machine
-from mplint.analysis.values import ANYTHING, HALVES, Plain, Tensor, halves, is_python_float, size_of, those, wides
+from mplint.analysis.values import (
+    ANYTHING,
+    HALVES,
+    NUMPY_FLOATS,
+    Plain,
+    Tensor,
+    halves,
+    is_half_limit,
+    is_python_float,
+    size_of,
+    those,
+    wides,
+)
 from mplint.frameworks.python import PROMOTE_BFLOAT16
 
 _TAKE_LISTS = ("move", "add", "convert", "constant", "product", "transform")
@@ -29,7 +41,8 @@ def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
         if wide:
             return [atom._replace(traits=atom.traits | {"upcast"}) for atom in wides(wide[0].value)]
         if any(Plain("numpy") in operand.value for operand in step.operands) and step.op.promotes:
-            return [Tensor("float32", m.origin(step.node, "promoted"), traits=frozenset({"guessed"}))]
+            sure = any(operand.value == NUMPY_FLOATS for operand in step.operands)
+            return [Tensor("float32", m.origin(step.node, "promoted"), traits=frozenset(() if sure else {"guessed"}))]
         if unknown:
             return [_UNKNOWN]
     elif half:
@@ -75,10 +88,13 @@ def _promotes(m: Machine, step: Step, half: Operand, wide: list[Operand]) -> boo
     tensors = [atom for operand in (half, *wide) for atom in those(operand.value, Tensor)]
     if any("symbolic" in atom.traits for atom in tensors):
         return m.is_keras(3)
-    if all(atom.kind == "keras_variable" for atom in wides(wide[0].value)):
-        # A Keras 3 variable takes over the operator, except from the right of `+` and `@`.
-        return (wide[0] is step.operands[0] or step.op.effect not in ("add", "product")) and m.is_keras(3)
-    return False
+    # A Keras 3 variable takes over the operator, except from the right of `+`, `@` and comparisons.
+    deciding = step.operands[:1] if step.op.effect in ("add", "product", "compare") else step.operands
+    return any(map(_is_keras_variable, deciding)) and m.is_keras(3)
+
+
+def _is_keras_variable(operand: Operand) -> bool:
+    return all(type(atom) is Tensor and atom.kind in ("weight", "keras_variable") for atom in operand.value)
 
 
 def _clash(step: Step, wide: Operand, candidates: list[Operand]) -> Clash | None:
@@ -104,7 +120,7 @@ def _python_first(m: Machine, step: Step, half: Operand) -> list[Clash]:
     first = step.operands[0]
     if not step.op.first_decides or first is half or first.node is None or first.within is not None:
         return []
-    if not is_python_float(first.value):
+    if not is_python_float(first.value) or any(map(is_half_limit, first.value)):
         return []
     atom = Tensor("float32", m.origin(first.node, "default"), size=size_of(first.value[0]))
     return [Clash(step, first, half, atom, halves(half.value)[0])]

@@ -27,6 +27,7 @@ from mplint.analysis.values import (
     Value,
     Why,
     halves,
+    is_half_limit,
     is_python_float,
     join,
     members,
@@ -108,7 +109,7 @@ def _by_default(m: Machine, step: Step, lead: list[Tensor]) -> list[Tensor]:
     op = step.op
     if op.effect == "range" and op.operands and any(is_python_float(o.value) for o in step.operands):
         return [Tensor("float32", m.origin(step.node, "default"))]
-    if op.effect == "range" and any("loose" in atom.traits for atom in lead):
+    if op.effect == "range" and any("narrowed" not in atom.traits for atom in halves(tuple(lead))):
         return [Tensor("unknown")]  # an argument that bounds a range is a number, not an activation
     if op.result in ("same", "several") or (lead and op.effect == "mask") or _keeps_dtype(step):
         return [_like(step, atom) for atom in lead] or _from_python(m, step)
@@ -121,7 +122,7 @@ def _by_default(m: Machine, step: Step, lead: list[Tensor]) -> list[Tensor]:
         return [Tensor("complex_of_half" if halves(tuple(lead)) else "complex" if wides(tuple(lead)) else "unknown")]
     if op.result == "float32":
         why: Why = "default" if op.takes_dtype or op.effect == "mask" else "returned"
-        why = "floatx" if op.effect == "cast" and not op.takes_dtype else why
+        why = ("floatx" if "floatx" in op.name else "written") if op.effect == "cast" and not op.takes_dtype else why
         return [Tensor("float32", m.origin(step.node, "written" if op.effect == "constant" else why))]
     return [Tensor(op.result)]
 
@@ -152,7 +153,7 @@ def _from_python(m: Machine, step: Step) -> list[Tensor]:
     kinds = {atom.type.__name__ if type(atom) is Const else atom.kind if type(atom) is Plain else "?" for atom in atoms}
     origin = m.origin(step.node, _CONVERSIONS.get(step.op.effect, "default"))
     unknown = any(not those(operand.value, Const) and not those(operand.value, Plain) for operand in step.operands)
-    if not kinds or unknown or kinds & {"other", "str"}:
+    if not kinds or unknown or kinds & {"other", "str"} or any(map(is_half_limit, atoms)):
         return [Tensor("unknown")]
     if "float" in kinds:
         return [Tensor("float32", origin)]
@@ -171,8 +172,10 @@ def _reconcile(m: Machine, step: Step, lead: list[Tensor], results: list[Tensor]
         return [Tensor("unknown", m.origin(step.node, "converted"))]
     if op.effect in _CONVERSIONS and half and first.dtype == "float32" and first.origin:
         if first.origin.why not in ("variable_dtype", "floatx"):
-            return [result._replace(traits=frozenset({"upcast"})) for result in results]
-        if op.effect == "convert":
+            # A mask or a stray argument is cast to get a float, not to gain precision.
+            chosen = any(not atom.traits & {"mask", "doubtful"} for atom in half)
+            return [result._replace(traits=frozenset({"upcast"} if chosen else ())) for result in results]
+        if op.effect == "convert" and m.autocast:
             return [_like(step, atom) for atom in half]
     if op.effect in ("random", "mask") and not op.promotes and len(results) == 1:
         made = Operand((first,), step.node)

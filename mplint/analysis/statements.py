@@ -6,14 +6,14 @@ from typing import Any
 
 import libcst as cst
 
-from mplint.analysis import arithmetic, containers, imports
+from mplint.analysis import arithmetic, containers, control, imports
 from mplint.analysis.assignment import SETTER, assign
 from mplint.analysis.expressions import MOST_UNROLLED, argument, decide, make_function
 from mplint.analysis.facts import Place
 from mplint.analysis.frames import Env
 from mplint.analysis.machine import Machine, merged
 from mplint.analysis.syntax import bound_names, decorators, dotted
-from mplint.analysis.values import NONE, UNKNOWN, Arg, Class, Ref, join
+from mplint.analysis.values import NONE, UNKNOWN, Arg, Class, Ref, Tensor, join, only
 from mplint.frameworks.names import FRAMEWORKS, REMOVED_POLICY_API
 
 _DEEPEST_REPEATED_LOOP = 4
@@ -91,12 +91,16 @@ def _repeat(m: Machine, node: cst.For | cst.While, item: Arg | None) -> None:
 
 
 def _for(m: Machine, node: cst.For) -> bool:
-    items, exactly = containers.elements(m.evaluate(node.iter))
+    source = m.evaluate(node.iter)
+    items, exactly = containers.elements(source)
     if exactly and 0 < len(items) <= MOST_UNROLLED and m.fuel > 0 and len(m.loops) < 2:
         if not any([_turn(m, node, item) for item in items]):  # noqa: C419 - every turn must run
             return False
     else:
+        before = dict(m.frame.env)
         _repeat(m, node, Arg(join(*(item.value for item in items)) or UNKNOWN))
+        if (counter := only(source, Tensor)) and "positions" in counter.traits and m.frame.module.checked:
+            control.check_traced_loop(m, node, before)
     return node.orelse is None or m.branch([partial(m.execute, node.orelse), lambda: True])
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 import libcst as cst
 
 from mplint.frameworks.layers import Role
-from mplint.frameworks.names import FLOAT16_ROUNDS_TO_INF, FLOAT16_ROUNDS_TO_ZERO, canonical
+from mplint.frameworks.names import FLOAT16_ROUNDS_TO_INF, FLOAT16_ROUNDS_TO_ZERO, LARGEST, canonical
 
 if TYPE_CHECKING:
     from mplint.analysis.frames import Frame, Module
@@ -36,6 +36,7 @@ Trait = Literal[
     "guessed",  # float32 only if the Python value behind it is a float
     "symbolic", "constant", "mask",
     "extent",  # one dimension of a shape
+    "narrowed",  # cast to half in sight, so it is no integer that was taken for half
     "count", "positions", "upcast", "guarded",  # reasons to stay in float32
 ]  # fmt: skip
 
@@ -217,6 +218,8 @@ NONE: Value = (NOTHING,)
 INT: Value = (Plain("int"),)
 EXTENT: Value = (Plain("extent"),)
 FLOAT: Value = (Plain("float"),)
+NUMPY: Value = (Plain("numpy"),)
+NUMPY_FLOATS: Value = NUMPY + FLOAT
 OTHER: Value = (Plain("other"),)
 SETTING: Value = (Plain("setting"),)
 
@@ -324,6 +327,11 @@ def size_of(atom: Atom) -> float | None:
     if type(atom) is Const and atom.type in (int, float):
         return float(max(-1e308, min(atom.value, 1e308)) if atom.type is int else atom.value)
     return atom.size if type(atom) is Tensor else None
+
+
+def is_half_limit(atom: Atom) -> bool:
+    """`dtype.min` and `dtype.max` are NumPy scalars that have that very dtype."""
+    return type(atom) is Const and atom.type is float and abs(atom.value) in (LARGEST["float16"], LARGEST["bfloat16"])
 
 
 def is_huge(size: float | None) -> bool:

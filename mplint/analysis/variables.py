@@ -52,6 +52,8 @@ def make_variable(m: Machine, args: Args, node: cst.CSTNode, *, dtype_position: 
     if variable.dtype == "unknown" and "dtype" not in args.keywords and not args.more_keywords:
         integers = initial and ANYTHING not in initial and all(type(atom) is Const for atom in initial)
         variable = variable._replace(dtype="int" if integers else "float32", traits=frozenset({"guessed"}))
+    if variable.dtype == "int" and args.value(0, "initial_value") == const(0):
+        variable = variable._replace(traits=frozenset({"count"}))
     m.facts.weights.append(Weight(m.frame, node, args, variable))
     return (variable,)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from mplint.analysis.facts import Clash, Facts
+from mplint.analysis.flow import returns_added_loss
 from mplint.analysis.frames import Step
 from mplint.analysis.syntax import is_path, mentions
 from mplint.analysis.values import Tensor, halves, is_huge, is_python, is_tiny, sizes, those
@@ -18,6 +19,7 @@ from mplint.fixes.witness import dtype_of
 from mplint.fixes.writer import Writer
 from mplint.frameworks.conventions import LOSS_NAME
 from mplint.frameworks.layers import STATE_SIZE
+from mplint.frameworks.python import DECLARED
 
 _NEEDS_FLOAT32 = frozenset({"sum", "spread", "square", "exp", "softmax", "wave", "inverse_root", "normalize"})
 
@@ -29,6 +31,8 @@ class Repair(NamedTuple):
 
 
 def repair(facts: Facts, clash: Clash) -> Repair | None:
+    if clash.half_atom.dtype == "unknown":
+        return _follow_partner(facts, clash)
     if clash.step.op.effect == "store" and clash.wide is clash.step.operands[0]:
         return _retype_array(facts, clash) or _cast_to_variable(facts, clash)
     size, traits = clash.wide_atom.size, clash.wide_atom.traits
@@ -63,20 +67,37 @@ def _partner_dtype(writer: Writer, clash: Clash, at: cst.CSTNode) -> str:
 def _meetings(facts: Facts, clash: Clash) -> dict[cst.CSTNode, cst.CSTNode]:
     """The float32 operands in this function that meet half, with their steps."""
     same_frame = (other for other in facts.clashes if other.step.frame is clash.step.frame and other.proved)
-    return {other.wide.node: other.step.node for other in same_frame if other.wide.node}
+    alike = (other for other in same_frame if _have_one_dtype(other.half_atom, clash.half_atom))
+    return {other.wide.node: other.step.node for other in alike if other.wide.node}
+
+
+def _have_one_dtype(a: Tensor, b: Tensor) -> bool:
+    """Two arguments of a function need not."""
+    return a.origin is b.origin or "caller" not in (a.dtype, b.dtype)
+
+
+@or_none
+def _follow_partner(facts: Facts, clash: Clash) -> Repair:
+    """The partner's dtype is not known, and it is taken for a float tensor."""
+    writer, node, partner, wide = _writer(facts, clash), _edited(clash), clash.half.node, clash.wide_atom
+    needs_float32 = (
+        is_huge(wide.size) or is_tiny(wide.size) or wide.traits & {"count", "guarded", "positions", "upcast"}
+    )
+    if partner is None or not is_path(partner) or needs_float32:
+        raise NoFixError
+    dtype, step = f"{writer.tree.code(partner)}.dtype", clash.step.frame.steps.get(node)
+    if step and (how := or_none(retype)(writer, step, dtype)):
+        return Repair(node, writer.finish(how))
+    writer.cast(node, dtype)
+    return Repair(node, writer.finish(f"cast it to `{dtype}`"))
 
 
 @or_none
 def _retype_origin(facts: Facts, clash: Clash) -> Repair:
     writer, origin = _writer(facts, clash), clash.wide_atom.origin
     step = clash.step.frame.steps.get(origin.node) if origin else None
-    if (
-        origin
-        and origin.node is clash.wide.node
-        and not those(writer.flow.value(origin.node), Tensor)
-        and not is_python(clash.wide.value)
-    ):
-        dtype = _partner_dtype(writer, clash, clash.step.node)  # a declared dtype
+    if origin and origin.node is clash.wide.node and clash.step.op is DECLARED:
+        dtype = _partner_dtype(writer, clash, clash.step.node)
         writer.replace(origin.node, dtype)
         return Repair(origin.node, writer.finish(f"use `{dtype}`"))
     if step is None or "upcast" in clash.wide_atom.traits:
@@ -103,7 +124,8 @@ def _cast_definition(facts: Facts, clash: Clash) -> Repair:
         raise NoFixError
     dtype = _partner_dtype(writer, clash, definition)
     writer.cast(definition, dtype)
-    return Repair(definition, writer.finish(f"cast it to `{dtype}`"))
+    settled = frozenset(meetings[node] for node in reached if len(reached) > 1)
+    return Repair(definition, writer.finish(f"cast it to `{dtype}`"), settled)
 
 
 @or_none
@@ -164,10 +186,10 @@ def _keep_float32(facts: Facts, clash: Clash) -> Repair:
     """Cast the half side up, where the author chose float32 for this stretch or it ends in float32 anyway."""
     island = _island(facts, clash, Heat.WARM)
     traits, effects = clash.wide_atom.traits, {step.op.effect for step in island.steps}
-    wide_sinks = [s for s in island.sinks if s.op.effect == "store" or (s.op.effect == "cast" and not halves(s.result))]
+    wide_sinks = [s for s in island.sinks if s.op.effect in ("store", "loss") or _is_wide_cast(s)]
     if not island.exits and (wide_sinks or ("upcast" in traits and (island.sinks or "compare" in effects))):
         return _finish_widening(island, clash)
-    if "upcast" in traits and _is_the_cast_itself(island, clash):
+    if "upcast" in traits and _loses_by_narrowing(island, clash):
         return _finish_widening(island, clash)
     if _is_loss_arithmetic(clash):
         return _finish_widening(island, clash, stay_wide=True)
@@ -179,10 +201,14 @@ def _keep_float32(facts: Facts, clash: Clash) -> Repair:
     raise NoFixError
 
 
-def _is_the_cast_itself(island: Island, clash: Clash) -> bool:
-    """Narrowing a value that was only just cast up would undo what the author wrote."""
+def _is_wide_cast(step: Step) -> bool:
+    return step.op.effect == "cast" and not halves(step.result)
+
+
+def _loses_by_narrowing(island: Island, clash: Clash) -> bool:
+    """Whether the value was only just cast up, or has grown since."""
     made = next(island.flow.upstream(_edited(clash), lambda step: False), None)
-    return made is not None and made.op.effect == "cast"
+    return made is not None and made.op.effect in ("cast", "exp", "square", "sum")
 
 
 def _is_recurrence(clash: Clash) -> bool:
@@ -195,7 +221,8 @@ def _is_loss_arithmetic(clash: Clash) -> bool:
     """Losses belong in float32, and nothing needs them in half."""
     frame, origin = clash.step.frame, clash.wide_atom.origin
     named = clash.half.node is not None and any(map(LOSS_NAME.search, mentions(clash.half.node)))
-    return frame.autocast is None and (frame.in_loss or named or (origin is not None and origin.why == "batch"))
+    in_loss = frame.autocast is None and (frame.in_loss or named or (origin is not None and origin.why == "batch"))
+    return in_loss or returns_added_loss(frame)
 
 
 def _overflows_later(facts: Facts, clash: Clash) -> bool:

@@ -16,6 +16,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.Integer, cst.Float)
+_PRODUCTS = (cst.Multiply, cst.Divide, cst.MatrixMultiply, cst.Power)
 
 
 class NoFixError(Exception):
@@ -168,7 +169,8 @@ class Editor:
                 before, after = found.pop(statement, ("", ""))
                 target = self.tree.code(statement.target).join(found.pop(statement.target, ("", "")))
                 symbol = self.tree.code(statement.operator).strip()[:-1]
-                plain = self.is_atomic(statement.value) or statement.value in found
+                product = symbol in ("+", "-") and isinstance(getattr(statement.value, "operator", None), _PRODUCTS)
+                plain = self.is_atomic(statement.value) or statement.value in found or product
                 inner_before, inner_after = found.get(statement.value, ("", ""))
                 brackets = ("", "") if plain else ("(", ")")
                 self.replace(statement.operator, "=")

@@ -3,8 +3,9 @@
 import libcst as cst
 
 from mplint.analysis.facts import Facts
+from mplint.analysis.heads import activation_of
 from mplint.analysis.syntax import mentions, parameters
-from mplint.analysis.values import Instance
+from mplint.analysis.values import Instance, those
 from mplint.finding import Fix
 from mplint.fixes.editor import NoFixError, or_none
 from mplint.fixes.writer import Writer
@@ -24,7 +25,7 @@ def cast_before(facts: Facts, activation: Instance) -> Fix:
 def pin(facts: Facts, layers: tuple[Instance, ...], *, safe: bool) -> Fix:
     """Pin a head, and the layers that only rearrange its result, which would otherwise round it again."""
     writer = Writer(facts, layers[0].frame)
-    for layer in layers:
+    for layer in (*those(activation_of(layers[0]), Instance), *layers):
         if not layer.frame.module.checked:
             raise NoFixError
         given = layer.args.get(None, "dtype")

@@ -5,6 +5,7 @@ from enum import IntEnum
 
 import libcst as cst
 
+from mplint.analysis.flow import flow_of
 from mplint.analysis.frames import Operand, Step
 from mplint.analysis.values import HALVES, Const, Plain, Seq, Tensor, halves, join, leaves, those
 from mplint.fixes.editor import NoFixError
@@ -22,7 +23,7 @@ class Heat(IntEnum):
 Cooling = Callable[[Step, cst.CSTNode, Heat], Heat]
 BOUNDED: frozenset[Effect] = frozenset({"wave", "squash", "sigmoid", "softmax", "normalize", "sign", "log"})
 _GROWING: frozenset[Effect] = frozenset({"sum", "square", "exp"})
-_ENDS: frozenset[Effect] = frozenset({"cast", "shape", "layer", "store"})
+_ENDS: frozenset[Effect] = frozenset({"cast", "shape", "layer", "loss", "store"})
 
 
 def until_bounded(step: Step, operand: cst.CSTNode, heat: Heat) -> Heat:
@@ -122,7 +123,7 @@ class Island:
         for step in (pending := list(self.steps)):
             for operand in (o for o in step.operands if o.node not in self._seeds and self._needs_cast(o)):
                 inner = self.flow.frame.steps.get(_node_of(operand))
-                if inner and inner.op.effect in _GROWING and inner not in pending:
+                if inner and _has_grown(inner) and inner not in pending:
                     pending.append(inner)  # a cast after it would come too late
                 else:
                     up.append(_node_of(operand))
@@ -166,6 +167,11 @@ def _node_of(operand: Operand) -> cst.CSTNode:
     if operand.node is None:
         raise NoFixError
     return operand.node
+
+
+def _has_grown(step: Step) -> bool:
+    scaling = flow_of(step.frame).upstream(step.node, lambda each: each.op.effect in ("multiply", "divide"))
+    return any(each.op.effect in _GROWING for each in scaling)
 
 
 def _is_float(step: Step) -> bool:

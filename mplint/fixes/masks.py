@@ -5,9 +5,10 @@ import libcst as cst
 from mplint.analysis.flow import Flow
 from mplint.analysis.frames import Operand, Step
 from mplint.analysis.syntax import mentions
-from mplint.analysis.values import Tensor, is_python, those
+from mplint.analysis.values import Tensor, is_huge, is_python, sizes, those
+from mplint.finding import Fix
 from mplint.fixes.editor import NoFixError
-from mplint.fixes.witness import Witness
+from mplint.fixes.witness import Witness, dtype_of
 from mplint.fixes.writer import Writer
 from mplint.frameworks.conventions import MASK_NAME
 from mplint.frameworks.names import LARGEST
@@ -22,12 +23,14 @@ def is_masking(flow: Flow, step: Step, large: Operand) -> bool:
     if effect in ("select", "layer"):
         return True
     if effect in ("add", "subtract") and not is_python(large.value):
-        return True
+        made = flow.upstream(large.node, lambda each: each.op.effect in _BEFORE_ADDING) if large.node else ()
+        constant = all("constant" in tensor.traits for tensor in those(large.value, Tensor))
+        return not constant and not any(each.op.effect == "random" for each in made)
     if effect == "multiply" and any(_is_mask(operand) for operand in step.operands):
         return True
     if effect in ("cast", "move", "constant", "convert") and not is_python(large.value) and _is_mask(large):
         return True
-    reached = flow.downstream(step.node, lambda each: each.op.effect in (*_BEFORE_ADDING, "add", "subtract"))
+    reached = flow.downstream(step.node, lambda each: each.op.effect in (*_BEFORE_ADDING, "add", "subtract", "divide"))
     ends = [each for _, each in reached]
     if effect in ("add", "subtract", "multiply", "cast") and any(e.op.effect == "softmax" for e in ends):
         return effect != "multiply" or any(e.op.effect in ("add", "subtract") for e in ends)
@@ -54,6 +57,20 @@ def needs_room(step: Step, size: float) -> bool:
     return abs(size) < LARGEST["float32"] / 2 or step.op.effect in ("add", "subtract", "multiply")
 
 
+def bound_factor(writer: Writer, product: cst.CSTNode, half: Tensor, meeting: cst.CSTNode, *, room: bool) -> Fix:
+    """A mask of unknown dtype may be half, and then its product with the constant is NaN already."""
+    for step in writer.flow.upstream(product, lambda each: each.op.effect in ("move", "negate")):
+        large = [o for o in step.operands if is_python(o.value) and any(map(is_huge, sizes(o.value)))]
+        if step.op.effect == "multiply" and len(large) == 1 and large[0].node:
+            (mask,) = (operand for operand in step.operands if operand is not large[0])
+            witness = dtype_of(writer, half, meeting, step.node)
+            sign = sign_of(step, large[0], max(sizes(large[0].value), key=abs))
+            bound(writer, large[0].node, sign, witness, python=True, room=room)
+            writer.cast(mask.node, witness.text)
+            return writer.finish(f"cast the mask, and limit the constant to what `{witness.text}` can hold")
+    raise NoFixError
+
+
 def bound(writer: Writer, node: cst.CSTNode, sign: int, witness: Witness, *, python: bool, room: bool) -> None:
     """Limit a value to the dtype's range, or with `room` to half of it."""
     if writer.family == "keras.ops":  # `dtype.min` exists on TensorFlow tensors only
@@ -61,7 +78,8 @@ def bound(writer: Writer, node: cst.CSTNode, sign: int, witness: Witness, *, pyt
         test = f"{name if witness.text.endswith('.dtype') else witness.text} == {writer.quoted('float16')}"
         limit = "-3e4" if sign < 0 else "3e4"
         if python:
-            writer.wrap(node, f"({limit} if {test} else ", ")")
+            bare = isinstance(writer.flow.parents.get(node), cst.Arg)
+            writer.wrap(node, f"{'(' * (not bare)}{limit} if {test} else ", ")" * (not bare))
         else:
             unlimited = f"float({writer.quoted('-inf' if sign < 0 else 'inf')})"
             writer.call_on(node, "maximum" if sign < 0 else "minimum", f"{limit} if {test} else {unlimited}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import libcst as cst
 
 from mplint.analysis.facts import Facts
-from mplint.analysis.flow import Flow, flow_of
+from mplint.analysis.flow import Flow, flow_of, is_added_loss, returns_added_loss
 from mplint.analysis.frames import Step
 from mplint.analysis.values import halves, is_python
 from mplint.finding import Fix
@@ -20,6 +20,8 @@ def guard_cooling(step: Step, operand: cst.CSTNode, heat: Heat) -> Heat:
     """A guarded or squared value is safe in half once something has been divided by it."""
     effect = step.op.effect
     others = [each for each in step.operands if each.node is not operand and not is_python(each.value)]
+    if _is_total(step) and is_added_loss(step.frame, step.node):
+        return min(heat, Heat.WARM)  # `add_loss` takes float32
     if effect in BOUNDED:
         return Heat.COOL
     if effect == "divide" and others:
@@ -31,6 +33,12 @@ def guard_cooling(step: Step, operand: cst.CSTNode, heat: Heat) -> Heat:
         scaled = any(tensor.kind == "weight" for each in step.operands for tensor in halves(each.value))
         return Heat.WARM if shared or scaled else Heat.COOL
     return min(heat, Heat.WARM) if effect in ("root", "mean") else heat
+
+
+def _is_total(step: Step) -> bool:
+    """Whether it works on a sum over a whole tensor."""
+    steps = flow_of(step.frame).upstream(step.node, lambda each: each.op.effect in ("multiply", "divide", "add"))
+    return any(each.op.effect == "sum" and "axis" not in each.named for each in steps)
 
 
 def _is_inverse(flow: Flow, node: cst.CSTNode) -> bool:
@@ -53,12 +61,20 @@ def squares_behind(flow: Flow, node: cst.CSTNode) -> list[Step]:
     return [step for step in steps if is_square(step) and halves(step.result)]
 
 
+def _means_behind(flow: Flow, square: Step) -> list[Step]:
+    """The means that centre what is squared. They sum in half too."""
+    steps = flow.upstream(square.node, lambda step: step is square or step.op.effect == "subtract")
+    return [step for step in steps if step.op.effect == "mean" and halves(step.result)]
+
+
 @or_none
 def in_float32(facts: Facts, steps: Iterable[Step], heat: Heat = Heat.HOT) -> tuple[Fix, frozenset[cst.CSTNode]]:
     """Compute these steps of one function in float32. Also give the steps that this settles."""
     steps = list(steps)
     frame = steps[0].frame
     island = Island(Writer(facts, frame), guard_cooling)
+    for mean in (mean for step in steps if is_square(step) for mean in _means_behind(island.flow, step)):
+        island.compute(mean, Heat.WARM)
     for step in steps:
         if "dtype" in step.named:
             island.cast_up(step.node, heat)
@@ -67,7 +83,7 @@ def in_float32(facts: Facts, steps: Iterable[Step], heat: Heat = Heat.HOT) -> tu
     island.settle()
     # A loss may leave in float32, though a caller that adds a half loss to it would then need a cast.
     stay_wide = frame.in_loss and frame.autocast is None and Heat.HOT in (island.heat[node] for node in island.exits)
-    settled = island.write(stay_wide=stay_wide)
+    settled = island.write(stay_wide=stay_wide or returns_added_loss(frame))
     # Where half is only possible, the caller may have float64, which the island would narrow.
     proved = frame.in_loss or all(t.dtype != "caller" for step in steps for t in halves(step.result))
     island.writer.safe &= proved and not stay_wide

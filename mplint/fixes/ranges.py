@@ -14,6 +14,14 @@ from mplint.fixes.writer import Writer
 def _island(facts: Facts, steps: list[Step]) -> Island:
     island = Island(Writer(facts, steps[0].frame))
     for step in steps:
+        for bound in (operand.node for operand in step.operands if operand.node and step.op.effect != "cast"):
+            made = island.flow.sole_definition(bound)
+            if (
+                made in step.frame.steps
+                and step.frame.steps[made].op.effect == "cast"
+                and halves(island.flow.value(made))
+            ):
+                island.cast_up(made, Heat.WARM)  # or the bound would stay rounded
         if "dtype" in step.named:
             island.cast_up(step.node, Heat.WARM)
         else:
@@ -50,6 +58,18 @@ def in_float32(facts: Facts, steps: list[Step], *, safe: bool) -> tuple[Fix, fro
     chosen = any(map(_by_dtype_argument, steps))
     writer.safe &= safe and not (chosen and (bool(island.steps) or any(len(step.operands) > 2 for step in steps)))
     return writer.finish("count in float32, and cast the result"), settled
+
+
+@or_none
+def cast_afterwards(facts: Facts, step: Step, *, safe: bool) -> Fix:
+    """For a range that is short, or whose dtype is not known."""
+    writer, given = Writer(facts, step.frame), step.named.get("dtype")
+    if given is None or given.node is None or step.node not in writer.flow.ancestors(given.node):
+        raise NoFixError
+    writer.replace(given.node, writer.float32)
+    writer.call_on(step.node, "cast", writer.tree.code(given.node))
+    writer.safe = safe
+    return writer.finish("count in float32, and cast the result")
 
 
 def _by_dtype_argument(step: Step) -> list[DType]:

@@ -46,6 +46,8 @@ def only_meets_half(
             following = [step.node]
         elif not step and targets and not any(flow.has_hidden_uses(target.value) for target in targets):
             following = [use for target in targets for use in flow.uses(target)]
+        elif halves(flow.value(current)):
+            continue  # on other paths it is half here already
         elif step or not _asks_nothing(flow, parent):
             return None
         stack += (each for each in following if each not in seen)
@@ -90,6 +92,8 @@ def retype(writer: Writer, step: Step, dtype: str) -> str:
         raise NoFixError
     if given and (given.node is None or step.node not in writer.flow.ancestors(given.node)):
         raise NoFixError
+    if given and given.node and any(type(site) is cst.Param for site in writer.frame.reads.get(given.node, ())):
+        raise NoFixError  # the caller's choice stands
     writer.set_dtype(step.node, given.node if given else None, dtype)
     return f"use `{dtype}`" if given else f"pass `dtype={dtype}`"
 

@@ -7,10 +7,13 @@ import libcst as cst
 
 from mplint.analysis.flow import Flow, flow_of
 from mplint.analysis.frames import Step
-from mplint.analysis.syntax import dotted, is_path, parameters, walk
-from mplint.analysis.values import NOTHING, UNBOUND, DType, Tensor, Value, halves, those
+from mplint.analysis.syntax import dotted, is_path, local_names, parameters, walk
+from mplint.analysis.values import INT, NOTHING, NUMPY_FLOATS, UNBOUND, Const, DType, Tensor, Value, halves, those
 from mplint.fixes.editor import NoFixError
 from mplint.fixes.writer import Writer
+
+_TAKE_ANYTHING = ("convert", "cast", "constant")  # their operand may be a list or a number
+_EXITS = (cst.Return, cst.Raise, cst.Continue, cst.Break)
 
 
 class Witness(NamedTuple):
@@ -28,14 +31,16 @@ def dtype_of(
     flow = writer.flow
     for node in _in_source(flow, half, source) if source else ():
         value = flow.value(node)
-        if node not in avoid and _holds_at(flow, node, at, avoid):
+        if node not in avoid and _holds_at(flow, node, at, avoid) and not _is_ever_python(writer, node):
             writer.safe &= not any("doubtful" in tensor.traits for tensor in those(value, Tensor))
             text = " ".join(writer.tree.code(node).split())
             dtypes = those(value, DType)
             if dtypes or isinstance(node, cst.SimpleString):
                 return Witness(text, bool(dtypes) and all(dtype.form == "object" for dtype in dtypes))
-            return Witness(f"{text}.dtype", True)
-    names = list(_half_names(flow, at, avoid))
+            step = flow.consumer(node)
+            listed = step and step.op.takes_list and all(o.within is None for o in step.operands)
+            return Witness(f"{text}{'[0]' if listed else ''}.dtype", True)
+    names = [pair for pair in _half_names(flow, at, avoid) if not _is_ever_python(writer, at, pair[0])]
     for name, tensors in names:
         if all(tensor.origin is half.origin for tensor in tensors):
             return Witness(f"{name}.dtype", True)
@@ -51,12 +56,28 @@ def dtype_of(
     raise NoFixError
 
 
+def _is_ever_python(writer: Writer, node: cst.CSTNode, name: str = "") -> bool:
+    """Whether some call in sight makes the expression, or the name at its place, a number or an array."""
+    statement = writer.flow.statement(node)
+    for frame in writer.facts.frames:
+        if frame.function is writer.frame.function:
+            binding = frame.scopes.get(statement, {}).get(name)
+            value = (binding.value if binding else ()) if name else frame.values.get(node, ())
+            if any(
+                atom in (*INT, *NUMPY_FLOATS) or (type(atom) is Const and atom.type in (int, float)) for atom in value
+            ):
+                return True
+    return False
+
+
 def layer_name(flow: Flow) -> str | None:
     """`self`, where that is a proved layer."""
+    inner: set[str] = set()
     for frame in flow.frame.enclosing():
-        layer = frame.receiver
-        if layer and frame.function and frame.owner and frame.owner.role in ("layer", "model") and frame.owner.outside:
-            return parameters(frame.function)[0].name.value if parameters(frame.function) else None
+        assert frame.function
+        if frame.receiver and frame.owner and frame.owner.role in ("layer", "model") and frame.owner.outside:
+            return next((p.name.value for p in parameters(frame.function)[:1] if p.name.value not in inner), None)
+        inner |= local_names(frame.function)
     return None
 
 
@@ -83,16 +104,11 @@ def _in_source(flow: Flow, half: Tensor, source: cst.CSTNode) -> Iterator[cst.CS
                 yield given.node
             continue
         for operand in step.operands:
-            maybe_list = step.op.effect == "move" and any("loose" in t.traits for t in those(operand.value, Tensor))
-            maybe_list = maybe_list and step.op.operands in (("values",), ("tensors",), ("xs",), ("x",))
             same = any(tensor.origin is half.origin for tensor in halves(operand.value))
-            if (
-                operand.node
-                and same
-                and not maybe_list
-                and is_path(operand.node)
-                and _is_tensor(flow.value(operand.node))
-            ):
+            untouched = any("loose" in tensor.traits for tensor in those(operand.value, Tensor))
+            if step.op.effect in _TAKE_ANYTHING and untouched:
+                continue
+            if operand.node and same and is_path(operand.node) and _is_tensor(flow.value(operand.node)):
                 yield operand.node
 
 
@@ -131,7 +147,13 @@ def _always_runs_with(flow: Flow, use: cst.CSTNode, at: cst.CSTNode) -> bool:
     if not _may_be_no_tensor(flow, flow.value(use), flow.sharing(use)):
         return True
     block = next((node for node in flow.ancestors(use) if isinstance(node, cst.BaseSuite | cst.IfExp)), None)
-    return block is None or (not isinstance(block, cst.IfExp) and block in flow.ancestors(at))
+    if block is None or isinstance(block, cst.IfExp) or block not in flow.ancestors(at):
+        return block is None
+    lines = list(block.body)
+    first, last = (
+        next(i for i, line in enumerate(lines) if line in (node, *flow.ancestors(node))) for node in (at, use)
+    )
+    return not any(isinstance(node, _EXITS) for line in lines[first:last] for node in walk(line))
 
 
 def _may_be_no_tensor(flow: Flow, value: Value, uses: Iterable[cst.CSTNode]) -> bool:
@@ -162,6 +184,6 @@ def _half_names(flow: Flow, at: cst.CSTNode, avoid: Collection[cst.CSTNode]) -> 
 def _shows_tensor(flow: Flow, use: cst.CSTNode, at: cst.CSTNode) -> bool:
     parent, step = flow.parents.get(use), flow.consumer(use)
     as_tensor = (isinstance(parent, cst.Attribute) and parent.attr.value in ("shape", "dtype")) or (
-        step is not None and step.op.effect not in ("move", "layer")
+        step is not None and step.op.effect not in (*_TAKE_ANYTHING, "move", "layer") and not step.op.takes_list
     )
     return as_tensor and _always_runs_with(flow, use, at)

@@ -108,7 +108,7 @@ class Writer(Editor):
         step = self.frame.steps.get(node)
         if step and node not in self._wraps and step.op.effect in (_RETYPED if retype else _RETYPED[:1]):
             given = step.named.get("dtype")
-            if given and given.node and self.flow.parents.get(self.flow.parents[given.node]) is node:
+            if given and given.node and any(arg.value is given.node for arg in getattr(node, "args", ())):
                 if self.tree.code(given.node) == dtype and not retype:
                     raise NoFixError  # that cast is there, and has not helped
                 self.replace(given.node, dtype)

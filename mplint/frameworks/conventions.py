@@ -11,10 +11,12 @@ def _words(pattern: str) -> re.Pattern[str]:
 INTEGER_PARAMETER = _words(
     "ids?|index|indices|indexes|idxs?|tokens?|lengths?|lens?|positions?|steps?|classes|paddings|seeds?|segments?"
 )
+_SIZES = "shapes?|sizes?|dims?|axis|axes|rank|width|height|units|channels|heads|count|strides?"
+SIZE_PARAMETER = re.compile(rf"^(num|n|nb)_|{_words(_SIZES).pattern}", re.IGNORECASE)
 SCALAR_PARAMETER = re.compile(
     r"^(num|n|nb|max|min|is|use|do|return)_|^([ijnd]|params)$|"
     + _words(
-        "shapes?|sizes?|dims?|axis|axes|rank|depth|width|height|units|filters|channels|heads|count|strides?|"
+        f"{_SIZES}|depth|filters|"
         "rates?|ratios?|factors?|scales?|scaling|eps|epsilon|alpha|beta|gamma|lambda|lam|sigma|tau|std|stddev|"
         "temperature|threshold|thresh|margin|momentum|decay|smooth|smoothing|prob|probability|p|lr|power|order|"
         "coeff?|coefficient|multiplier|offset|shift|delta|radius|level|magnitude|range|limit|start|stop|end|"
@@ -36,6 +38,8 @@ TENSOR_PARAMETER = re.compile(
 GEOMETRY_PARAMETER = _words("b?box(es)?|boxlists?|anchors?|rois|coord(inate)?s|keypoints|points")
 STEP_FUNCTION = re.compile(r"(train|training|test|validation|eval|predict|inference)_step$")  # these get batches
 DTYPE_PARAMETER = _words("dtype")
+INTEGER_DTYPE_PARAMETER = _words("(index|indices|ids?|int|keys?|labels?|tokens?|vocab|vocabulary)_dtype")
+ATTENTION_PARAMETERS = frozenset({"query", "key", "value"})
 WEIGHTS_NAME = _words("weights|variables|vars|tvars|params|parameters|trainables?")
 MASK_NAME = re.compile(r"mask|padd", re.IGNORECASE)
 
@@ -51,7 +55,9 @@ PIPELINE_NAME = re.compile(
 )
 PIPELINE_FOLDERS = frozenset({"data", "dataset", "datasets", "dataloaders", "evaluation", "visualization", "serving"})
 RAW_DATA = re.compile(r"\btf\.(uint8|io|data|py_function|numpy_function)\b|\.decode_")
+USES_KERAS = re.compile(r"keras\.|from keras\b|\bdtype=None\b|\bcompute_dtype\b")
 PIPELINE_METHODS = frozenset({"map", "flat_map", "interleave", "from_generator"})
 PIPELINE_DECORATORS = frozenset({"preprocessing_function"})
+TEST_FOLDERS = frozenset({"test", "tests", "testing"})
 TEST_FILE = re.compile(r"^test_|_tests?$|^conftest$")
 TEST_TEXT = re.compile(r"^\s*def test|TestCase\b|\bpytest\b", re.MULTILINE)

@@ -18,6 +18,7 @@ ROLES: list[tuple[re.Pattern[str], Role]] = [
     (re.compile(r"transformers\.(\w+\.)*TFPreTrainedModel$"), "model"),
     (re.compile(r"keras_(hub|nlp|cv)\.models\.(Backbone|Task)$|tensorflow_recommenders\.(models\.)?Model$"), "model"),
     (re.compile(r"(tensorflow_addons|keras_hub|keras_nlp|keras_cv|larq)\.layers\.[A-Z]\w*$"), "layer"),
+    (re.compile(r"(keras\.applications(\.\w+)?|einops\.layers\.(tensorflow|keras))\.[A-Z]\w*$"), "layer"),
 ]
 # Bases that say nothing about a class, and leave nothing unknown.
 NEUTRAL_BASES = re.compile(r"(builtins|abc|typing|enum|collections|dataclasses)\.")
@@ -51,6 +52,10 @@ MAKE_INTEGERS = _layers("StringLookup IntegerLookup Hashing HashedCrossing TextV
 MAKE_FLOAT32 = _layers("CategoryEncoding")
 FLOAT32_IF_BILINEAR_ON_KERAS_2 = _layers("UpSampling2D")
 NORMALIZATIONS = _layers("BatchNormalization LayerNormalization GroupNormalization Normalization")
+WEIGHTLESS = re.compile(
+    r"keras\.layers\.(InputLayer|Activation|Softmax|(Leaky)?ReLU|Lambda|Reshape|Flatten|Permute|Identity|Add|Multiply"
+    r"|Concatenate|Masking|Rescaling|Resizing|Random[A-Z]\w*|\w*(Dropout|Pool|Padding|Cropping|UpSampling)\w*)$"
+)
 MERGE_FUNCTIONS = _layers("add subtract multiply average maximum minimum concatenate dot")
 
 WEIGHT_ATTRIBUTES = frozenset(
@@ -60,6 +65,7 @@ WEIGHT_LISTS = frozenset({"weights", "variables", "trainable_weights", "trainabl
 STATE_SIZE = "state_size"  # what makes a layer a recurrent cell
 WEIGHT_MAKERS = frozenset({"add_weight", "add_variable"})
 AUTOCAST_KEYWORD = {2: "experimental_autocast", 3: "autocast"}
+AUTOCAST_ATTRIBUTES = ("autocast", "_autocast", "_convert_input_args")  # any one that is false leaves inputs uncast
 STORING_METHODS = frozenset({"assign", "assign_add", "assign_sub"})
 TRAINING_METHODS = frozenset({"compile", "fit"})
 STEP_METHODS = frozenset({"train_step", "test_step"})
@@ -77,6 +83,7 @@ HOOK_ARGUMENT = re.compile(r"(initializer|regularizer|constraint)$")
 SCALING_METHODS: dict[str, Literal["gradient", "apply", "scale", "unscale"]] = {
     "gradient": "gradient",
     "apply_gradients": "apply",
+    "apply": "apply",
     "get_scaled_loss": "scale",
     "scale_loss": "scale",
     "get_unscaled_gradients": "unscale",

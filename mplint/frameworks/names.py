@@ -23,6 +23,8 @@ _REWRITES = [
     (r"^tf\.truncated_normal$", "tf.random.truncated_normal"),
     (r"^keras\.backend\.(numpy|nn|math|linalg|core)\.", "keras.ops."),
     (r"^keras\.backend\.convert_to_tensor$", "keras.ops.convert_to_tensor"),
+    (r"^keras\.backend\.tensorflow\.(ops\.)?core\.(cast|convert_to_tensor)$", r"keras.ops.\2"),
+    (r"^keras\.backend\.common\.(\w+\.)?(standardize_dtype|result_type)$", r"keras.backend.\2"),
     (r"^keras\.(backend\.)?random(\.random)?\.", "keras.random."),
     (r"^keras\.ops\.(numpy|nn|math|linalg|core)\.", "keras.ops."),
     (r"^keras\.((engine|models|layers)\.([a-z_0-9]+\.)*)?(Model|Sequential|Functional|Input|InputSpec)$", r"keras.\4"),
@@ -69,6 +71,8 @@ KERAS_3_ONLY = re.compile(
 KERAS_2_ONLY = re.compile(
     r"^\s*(from|import) [^#\n]*\b(tf_keras|tensorflow\.python\.(keras|layers)|keras\.engine)\b", re.MULTILINE
 )
+
+KERAS_2_PACKAGE = "tf_keras"
 
 DTYPE_NAMES = {
     "float32": "float32", "float": "float32", "float64": "float64", "double": "float64",

@@ -11,7 +11,7 @@ Effect = Literal[
     "move", "select", "clamp", "extreme", "compare",  # no new values
     "sum", "mean", "spread",  # spread: a variance or a norm
     "cast", "convert", "constant", "ones", "make", "mask", "random", "range", "linspace", "shape", "count",
-    "store", "layer", "carry", "transform", "other",
+    "store", "layer", "loss", "carry", "transform", "other",
 ]  # fmt: skip
 
 # Where the result's dtype comes from when the call names none.
@@ -45,6 +45,15 @@ class Op:
     @property
     def takes_dtype(self) -> bool:
         return "dtype" in self.parameters
+
+    @property
+    def takes_list(self) -> bool:
+        return self.name.endswith(("concat", "concatenate", ".stack", "hstack", "vstack", "_n"))
+
+    @property
+    def is_framework(self) -> bool:
+        """Whether only TensorFlow or Keras code can hold it."""
+        return self.name.startswith(("tf.", "keras."))
 
     @property
     def family(self) -> str:

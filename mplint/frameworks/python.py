@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -29,6 +30,7 @@ NEGATE = Op("operator.neg", "negate")
 INDEX = Op("operator.[]", "move")
 STORE = Op("operator.assign", "store")
 AUTOCAST = Op("operator.autocast", "layer", promotes=True)
+ADD_LOSS = Op("operator.add_loss", "loss")
 BRANCHES = Op("tf.cond", "carry")
 LOOP_STATE = Op("tf.while_loop", "carry")
 DECLARED = Op("tf.map_fn", "carry")
@@ -42,10 +44,15 @@ FOLDS: dict[Effect, Callable[..., float]] = {
     "divide": operator.truediv,
     "power": math.pow,
     "negate": operator.neg,
+    "exp": math.exp,
     "square": lambda x: x * x,
     "root": math.sqrt,
     "inverse_root": lambda x: 1 / math.sqrt(x),
     "reciprocal": lambda x: 1 / x,
 }
 MATH: dict[str, Callable[..., float]] = {"sqrt": math.sqrt, "log": math.log, "exp": math.exp, "pow": math.pow}
+FLOAT_NUMPY = re.compile(
+    r"sqrt|log\d*|exp|sin|cos|tanh|mean|std|linspace|ones|zeros|eye|identity|tri|han+ing|hamming"
+    r"|randn?|random|normal|uniform"
+)
 INTEGER_MATH = frozenset({"ceil", "floor", "prod", "factorial", "gcd", "comb"})

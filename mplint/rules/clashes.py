@@ -56,7 +56,8 @@ def check_clashes(facts: Facts, wanted: Callable[[Why], bool], *, notes: bool = 
 def report_clash(facts: Facts, clash: Clash) -> Report:
     mend = repair(facts, clash)
     node = mend.node if mend else clash.wide.node or clash.wide.within or clash.step.node
-    report = describe(facts, clash, node)
+    origin = clash.wide_atom.origin
+    report = replace(describe(facts, clash, node), cause=(clash.step.frame.function, origin and origin.node))
     if mend is None:
         return report
     fix = mend.fix if clash.proved else replace(mend.fix, safe=False)

@@ -1,11 +1,12 @@
 """A constant past 65504 becomes float16, or the very limit of a dtype is added to scores."""
 
+import re
 from collections.abc import Iterator
 
 from mplint.analysis.facts import Facts
 from mplint.analysis.flow import flow_of
 from mplint.analysis.frames import Operand, Step
-from mplint.analysis.values import Tensor, halves, is_huge, is_python, sizes
+from mplint.analysis.values import Tensor, halves, is_huge, is_python, sizes, those
 from mplint.finding import Fix
 from mplint.fixes import masks
 from mplint.fixes.editor import NoFixError, or_none
@@ -25,18 +26,25 @@ def check(facts: Facts) -> Iterator[Report]:
             size = max((size for size in sizes(operand.value) if abs(size) != float("inf")), key=abs, default=0)
             if operand.node is None or (step.node, operand.node) in clashing:
                 continue
-            what = quote(facts, operand.node, "this value")
             if is_huge(size) and not (step.op.effect == "move" and halves(operand.value)) and not _is_bound(step):
+                what = quote(facts, operand.node, "this value")
                 masking = masks.is_masking(flow_of(step.frame), step, operand)
-                message = f"{what} is {'scaled by ' if not is_python(operand.value) else ''}{size:g}, which is infinite"
-                message += f" in float16{_consequence(step, operand) if masking else ''}"
+                message = f"{what} {_amount(what, operand, size)}infinite in float16"
+                message += _consequence(step, operand) if masking else ""
                 fix = _limit(facts, step, operand, size, half[0]) if masking else None
                 advice = "compute this in float32, or check the constant"
                 yield Report(operand.node, severity_of(half), message, "overflows", (), advice, fix, step.node)
             elif abs(size) >= 0.99 * LARGEST["float16"] and is_python(operand.value) and _is_added(step):
-                message = f"{what} is the limit of float16, so adding a score overflows: NaN when a row is fully masked"
+                message = f"{quote(facts, operand.node)} is the limit of float16, so adding a score overflows"
+                message += ": NaN when a row is fully masked"
                 fix = _halve(facts, step, operand)
                 yield Report(operand.node, severity_of(half), message, "at the limit", (), "halve it", fix, step.node)
+
+
+def _amount(what: str, operand: Operand, size: float) -> str:
+    if not is_python(operand.value):
+        return f"is scaled by {size:g}, which is "
+    return "is " if re.fullmatch(r"`[-\d_.eE+]+`", what) else f"is {size:g}, which is "
 
 
 def _consequence(step: Step, operand: Operand) -> str:
@@ -63,8 +71,10 @@ def _is_added(step: Step) -> bool:
 def _limit(facts: Facts, step: Step, operand: Operand, size: float, half: Tensor) -> Fix:
     assert operand.node
     writer = Writer(facts, step.frame)
-    witness = dtype_of(writer, half, step.node, operand.node)
-    sign, room = masks.sign_of(step, operand, size), masks.needs_room(step, size) or _is_added(step)
+    room = masks.needs_room(step, size) or _is_added(step)
+    if any(tensor.dtype == "unknown" for tensor in those(operand.value, Tensor)):
+        return masks.bound_factor(writer, operand.node, half, step.node, room=room)
+    witness, sign = dtype_of(writer, half, step.node, operand.node), masks.sign_of(step, operand, size)
     masks.bound(writer, operand.node, sign, witness, python=is_python(operand.value), room=room)
     return writer.finish(f"limit it to what `{witness.text}` can hold")
 

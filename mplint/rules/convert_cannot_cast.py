@@ -6,7 +6,7 @@ from mplint.analysis.dtypes import dtypes_in
 from mplint.analysis.facts import Facts
 from mplint.analysis.frames import Step
 from mplint.analysis.values import HALVES, DType, is_huge, is_tiny, sizes, wides
-from mplint.finding import Fix
+from mplint.finding import Fix, Severity
 from mplint.fixes.editor import NoFixError, or_none
 from mplint.fixes.retype import to_cast
 from mplint.fixes.witness import layer_name
@@ -21,18 +21,23 @@ def check(facts: Facts) -> Iterator[Report]:
         given = step.named.get("dtype")
         if step.op.effect != "convert" or not given or not step.operands:
             continue
-        asked, half, value = dtypes_in(given.value), half_operands(step), quote(facts, step.operands[0].node)
+        asked, half, node = dtypes_in(given.value), half_operands(step), step.operands[0].node
         wide = [
             tensor for operand in step.operands for tensor in wides(operand.value) if "guessed" not in tensor.traits
         ]
         if asked and half and not wide and all(dtype.dtype == "float32" for dtype in asked):
             if not all("doubtful" in tensor.traits for tensor in half):
-                message = f"{value} is half {when(half)}, and `convert_to_tensor` raises sooner than make it float32"
-                yield Report(step.node, severity_of(half), message, "cannot cast", fix=_fix(facts, step, asked[0]))
+                message = f"{quote(facts, node)} is half {when(half)}, "
+                message += "and `convert_to_tensor` raises instead of casting it to float32"
+                yield _report(facts, step, asked[0], severity_of(half), message)
         elif asked and wide and not half and all(dtype.dtype in HALVES for dtype in asked):
-            message = f"{value} is float32, and `convert_to_tensor` raises sooner than make it half"
+            message = f"{quote(facts, node)} is float32, and `convert_to_tensor` raises instead of casting it to half"
             severity = severity_of(t._replace(dtype=d.dtype) for t in wide for d in asked)
-            yield Report(step.node, severity, message, "cannot cast", advice="cast it", fix=_fix(facts, step, asked[0]))
+            yield _report(facts, step, asked[0], severity, message)
+
+
+def _report(facts: Facts, step: Step, asked: DType, severity: Severity, message: str) -> Report:
+    return Report(step.node, severity, message, "cannot cast", (), "cast it", _fix(facts, step, asked), step.node)
 
 
 @or_none

@@ -28,17 +28,17 @@ def check(facts: Facts) -> Iterator[Report]:
         elif step.op.effect in ("add", "clamp", "select", "cast", "constant") and step.node not in clashing:
             for operand in step.operands:
                 found = sizes(operand.value) if is_python(operand.value) or step.op.effect == "cast" else []
-                what = quote(facts, operand.node, "this guard")
-                if any(map(is_tiny, found)) and _is_guard(step):
-                    yield _report(
-                        facts, step, half, f"{what} is 0 in float16: NaN or inf when the value it guards is 0"
-                    )
+                if fault := _fault(step, found):
+                    yield _report(facts, step, half, f"{quote(facts, operand.node, 'this guard')} {fault}")
                     break
-                if any(0 < 1 - size < MACHINE_EPSILON["float16"] / 4 for size in found) and _is_guard(
-                    step, of_one=True
-                ):
-                    yield _report(facts, step, half, f"{what} is 1 in half precision: inf when the value reaches 1")
-                    break
+
+
+def _fault(step: Step, constants: list[float]) -> str | None:
+    if any(map(is_tiny, constants)) and _is_guard(step):
+        return "is 0 in float16: NaN or inf when the value it guards is 0"
+    if any(0 < 1 - size < MACHINE_EPSILON["float16"] / 4 for size in constants) and _is_guard(step, of_one=True):
+        return "is 1 in half precision: inf when the value reaches 1"
+    return None
 
 
 def _is_guard(step: Step, *, of_one: bool = False) -> bool:

@@ -7,7 +7,7 @@ from mplint.analysis.facts import Facts
 from mplint.analysis.flow import flow_of
 from mplint.analysis.frames import Frame, Step
 from mplint.analysis.magnitudes import range_end
-from mplint.analysis.values import Tensor, halves, those
+from mplint.analysis.values import Tensor, halves, sizes, those
 from mplint.finding import Severity
 from mplint.fixes import ranges
 from mplint.fixes.island import BOUNDED
@@ -29,6 +29,10 @@ def check(facts: Facts) -> Iterator[Report]:
         for group in (*ranges.that_meet(facts, proved), *([step] for step in steps if step not in proved)):
             severity, message = steps[group[0]]
             fix, settled = ranges.in_float32(facts, group, safe=severity != "note") or (None, frozenset())
+            if fix is None and severity == "note" and group[0].op.effect != "cast":
+                fix = ranges.cast_afterwards(facts, group[0], safe=False)
+            elif len(group) == 1 and not _judge(group[0], exact) and _is_only_added(group[0]):
+                fix, settled = ranges.cast_afterwards(facts, group[0], safe=True), frozenset()
             related = tuple((step.node, "and here") for step in group[1:])
             advice, node = "count in float32, and cast the result of the arithmetic", group[0].node
             yield Report(node, severity, message, "half", related, advice, fix, node, settled)
@@ -68,6 +72,13 @@ def _judge_short(facts: Facts, step: Step) -> tuple[Severity, str] | None:
     if half and direct and _length(step) and not _is_index(step):
         return severity_of(half), "a float16 range with constant bounds raises when it is traced"
     return None
+
+
+def _is_only_added(step: Step) -> bool:
+    """Then small whole numbers stay exact, and need no float32 arithmetic."""
+    reached = flow_of(step.frame).downstream(step.node, lambda each: True)
+    whole = all(size == int(size) for operand in step.operands for size in sizes(operand.value))
+    return whole and "dtype" in step.named and all(each.op.effect in ("add", "move") for _, each in reached)
 
 
 def _length(step: Step) -> float | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mplint.analysis.facts import Event, Facts
+from mplint.analysis.flow import flow_of
 from mplint.analysis.syntax import mentions
 from mplint.finding import Severity
 from mplint.fixes.scaling import add_scaling
@@ -19,11 +20,11 @@ def check(facts: Facts) -> Iterator[Report]:
     wraps = any(event.kind == "wrap" for event in facts.events)
     in_use = wraps or facts.imports_policy or any(event.kind == "float16_policy" for event in facts.events)
     for gradient in facts.events:
-        if gradient.kind != "gradient" or not gradient.frame.module.checked or gradient.frame.function is None:
+        if gradient.kind != "gradient" or not gradient.frame.module.checked:
             continue
         events = [event for event in facts.events if event.entry == gradient.entry]
         apply = next((event for event in events if event.kind == "apply" and event.frame is gradient.frame), None)
-        words = mentions(gradient.frame.function)
+        words = mentions(flow_of(gradient.frame).root)
         scales = [event for event in events if event.kind == "scale"]
         unscales = any(event.kind == "unscale" for event in events)
         by_hand = not scales and any("loss_scal" in word for word in words)

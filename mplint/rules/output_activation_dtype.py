@@ -18,7 +18,8 @@ def check(facts: Facts) -> Iterator[Report]:
     for output in facts.outputs:
         head = output.tensor.made_by[0]
         given = head.args.get(None, "dtype")
-        if not head.frame.module.checked or (given and given.value != NONE and given.node in head.frame.reads):
+        passed_in = given.value != NONE and given.node in head.frame.reads if given else head.args.more_keywords
+        if not head.frame.module.checked or passed_in:
             continue  # the caller chooses the dtype
         if (activation := probability_of(head)) and not _is_side_output(facts, output):
             message = f"this {activation} makes the model's output in half precision, so the loss loses its gradient"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from mplint.analysis.facts import Facts
-from mplint.analysis.flow import flow_of
+from mplint.analysis.flow import flow_of, is_added_loss
 from mplint.analysis.frames import Frame, Step
 from mplint.analysis.magnitudes import traits_of
-from mplint.analysis.values import NONE, Seq, only
+from mplint.analysis.values import NONE, Seq, Tensor, const, only, those
 from mplint.fixes.numerics import in_float32, is_square
 from mplint.rules.report import Report, float16_steps
 
@@ -21,10 +21,10 @@ def check(facts: Facts) -> Iterator[Report]:
             message = "this normalization squares in float16, which overflows from 256: inf or NaN on large values"
         elif _counts_elements(step):
             message = "this number of elements is computed in float16, where it is inf from 256 by 256"
-        elif step.frame.in_loss and step.op.effect == "sum" and _sums_many_axes(step):
+        elif _is_long_sum(step) and (step.frame.in_loss or is_added_loss(step.frame, step.node)):
             message = "this loss sums whole tensors in float16, which overflows past 65504: inf or NaN on large inputs"
         else:
-            if step.op.effect == "spread" or (step.op.effect == "sum" and _sums_many_axes(step)):
+            if step.op.effect == "spread" or _is_long_sum(step):
                 yield Report(
                     step.node, "note", "this reduction may pass 65504 in float16", advice="compute it in float32"
                 )
@@ -42,16 +42,25 @@ def check(facts: Facts) -> Iterator[Report]:
 def _counts_elements(step: Step) -> bool:
     traits = [traits_of(operand.value) for operand in step.operands]
     if step.op.effect == "cast":
-        return any("count" in each for each in traits)
+        steps_so_far = any(tensor.kind == "variable" for o in step.operands for tensor in those(o.value, Tensor))
+        return any("count" in each for each in traits) and not steps_so_far
     return step.op.effect == "multiply" and len(traits) == 2 and all("extent" in each for each in traits)
 
 
-def _sums_many_axes(step: Step) -> bool:
-    axis = step.named.get("axis")
+def _is_long_sum(step: Step) -> bool:
+    """Over several axes, of what has not been reduced to a few values before."""
+    if step.op.effect not in ("sum", "spread") or "cumsum" in step.op.name:
+        return False
+    axis = step.named.get("axis") or step.named.get("axes")
     axes = only(axis.value, Seq) if axis else None
-    return "cumsum" not in step.op.name and (
-        axis is None or axis.value == NONE or (axes is not None and len(axes.items) > 1)
-    )
+    if not (axis is None or axis.value == NONE or (axes is not None and len(axes.items) > 1)):
+        return False
+    behind = flow_of(step.frame).upstream(step.node, lambda each: each is step or each.op.effect == "multiply")
+    return not any(each.op.effect == "mean" and _first_axis(each) for each in behind)
+
+
+def _first_axis(step: Step) -> bool:
+    return "axis" in step.named and step.named["axis"].value == const(0)
 
 
 def _normalizes(step: Step) -> bool:

@@ -26,6 +26,7 @@ class Report:
     fix: Fix | None = None
     step: cst.CSTNode | None = None  # the step that goes wrong
     settles: frozenset[cst.CSTNode] = frozenset()  # steps that need no report of their own once this one is made
+    cause: object = None  # tells that the reports of two Keras versions are of one fault, where their steps differ
 
 
 class Rule(Protocol):
@@ -78,5 +79,5 @@ def is_surely_tensor(step: Step, half: list[Tensor]) -> bool:
     """Operators alone do not show that a public function is meant for TensorFlow, and not for NumPy or numbers."""
     if any(tensor.dtype != "caller" for tensor in half):
         return True
-    uses_framework = any(each.op.family != "operator" for each in step.frame.steps.values())
+    uses_framework = any(each.op.is_framework for each in step.frame.steps.values())
     return uses_framework and not all("doubtful" in tensor.traits for tensor in half)

@@ -74,7 +74,7 @@ OVERFLOWS = """
   from keras import ops
   def softmax(x, keep):
 -     x = ops.where(keep, x, -1e9)  # MP301 warning
-+     x = ops.where(keep, x, (-3e4 if keras.backend.standardize_dtype(x.dtype) == "float16" else -1e9))
++     x = ops.where(keep, x, -3e4 if keras.backend.standardize_dtype(x.dtype) == "float16" else -1e9)
       return ops.softmax(x)
 ## the limit of the dtype is added
   def call(self, x, mask):

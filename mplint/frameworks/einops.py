@@ -1,0 +1,8 @@
+"""einops, which many attention layers use to rearrange tensors."""
+
+from mplint.frameworks.op import rows
+
+ROWS = [
+    *rows("einops", "rearrange repeat", "*tensor", "move"),
+    *rows("einops", "reduce", "*tensor", "other"),
+]

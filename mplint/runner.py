@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import count
 
 from mplint import linter
 from mplint.cache import Cache
@@ -68,31 +69,37 @@ class Runner:
         return outcomes
 
     def _later_passes(self, results: list[Result]) -> None:
-        """Each pass sees all files as the pass before left them, so the order of the files does not matter."""
+        """Each pass sees all files as the pass before left them, so the order of the files does not matter.
+
+        The files that import a changed one wait until no file changes: they are many, and seldom have a new fix.
+        """
         real = cache(os.path.realpath)
         by_job = {result.job: result for result in results}
-        passes = 0
-        while changed := {real(result.job.path) for result in results if _advance(result, passes)}:
-            passes += 1
+        stale: set[Job] = set()
+        checked = list(results)
+        for passes in count():
+            changed = [result.job for result in checked if _advance(result, passes)]
+            paths = {real(job.path) for job in changed}
+            stale |= {r.job for r in results if paths and any(real(s.path) in paths for s in r.last.sightings)}
+            due = [job for job in changed if job in stale] or [result.job for result in results if result.job in stale]
+            if not due:
+                return
+            stale -= set(due)
             overlay = {**self.overlay, **{real(r.job.path): r.fixed for r in results if r.fixed}}
-            stale = [
-                result.job
-                for result in results
-                if not result.last.crash and any(real(seen.path) in changed for seen in result.last.sightings)
-            ]
-            for job, outcome in self._perform(stale, overlay, fix=True):
+            for job, outcome in self._perform(due, overlay, fix=True):
                 by_job[job].last = outcome
+            checked = [by_job[job] for job in due]
 
     def _perform(self, jobs: Sequence[Job], overlay: Overlay, fix: bool) -> Iterator[tuple[Job, Outcome]]:
         if not jobs:
             return
         done: Iterator[tuple[Job, Outcome]] = ((job, perform(job, overlay, fix)) for job in jobs)
         if self.workers > 1 and len(jobs) > 1:
-            count = min(self.workers, len(jobs), sum(map(_size, jobs)) // _BYTES_PER_WORKER)
-            if count > 1:
+            processes = min(self.workers, len(jobs), sum(map(_size, jobs)) // _BYTES_PER_WORKER)
+            if processes > 1:
                 from mplint.workers import perform_all
 
-                done = perform_all(jobs, overlay, fix, count)
+                done = perform_all(jobs, overlay, fix, processes)
         shared: dict[Sighting, Sighting] = {}  # most files look at the same few paths, so keep one copy of each
         with self.progress(len(jobs)) as step:
             for job, outcome in done:

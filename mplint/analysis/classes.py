@@ -6,7 +6,7 @@ from mplint.analysis.frames import Frame
 from mplint.analysis.machine import Machine
 from mplint.analysis.syntax import dotted, mentions
 from mplint.analysis.values import Class, Function, Ref, Value, those
-from mplint.frameworks.layers import NEUTRAL_BASES, ROLES, WEIGHT_MAKERS, Role
+from mplint.frameworks.layers import LAYER_METHODS, NEUTRAL_BASES, ROLES, WEIGHT_MAKERS, Role
 
 
 def role_of(m: Machine, ref: Ref) -> Role | None:
@@ -54,6 +54,7 @@ def _inherit(m: Machine, cls: Class, node: cst.BaseExpression) -> None:
             c for c in base.lineage if c is not cls
         ]
         cls.opaque |= base.opaque
+        cls.mixins.update(base.lineage if cls.outside and not base.outside else base.mixins)
         outside, role = base.outside, base.role
     elif role is None and not any(NEUTRAL_BASES.match(ref.name) for ref, _ in refs):
         cls.opaque = True
@@ -65,7 +66,10 @@ def _inherit(m: Machine, cls: Class, node: cst.BaseExpression) -> None:
 def member(m: Machine, cls: Class, name: str, after: Class | None = None) -> Value | None:
     lineage = prepared(m, cls).lineage
     start = lineage.index(after) + 1 if after in lineage else 0
-    return next((c.members[name] for c in lineage[start:] if c.members and name in c.members), None)
+    for each in lineage[start:]:
+        if each.members and name in each.members:
+            return None if each in cls.mixins and name in LAYER_METHODS else each.members[name]
+    return None
 
 
 def methods(cls: Class) -> dict[str, Function]:

@@ -162,8 +162,8 @@ def _run_class(m: Machine, cls: Class) -> None:
     if prepared(m, cls).role == "test":
         return
     made = m.instances.get(cls, [])
-    if cls.role in ("layer", "model") and made and all(policy_of(each).dtype != "compute" for each in made):
-        return  # pinned wherever it is made
+    if cls.role in ("layer", "model") and made and all(map(_is_pinned_on_purpose, made)):
+        return
     constructors = those(member(m, cls, "__init__") or (), Function)
     args = assumed_settings(m, constructors[0]) if constructors else Args(more_keywords=True)
     instance = only(layers.instantiate(m, cls, args, cls.node), Instance)
@@ -177,10 +177,15 @@ def _run_class(m: Machine, cls: Class) -> None:
         _run_method(m, instance, method)
 
 
+def _is_pinned_on_purpose(layer: Instance) -> bool:
+    policy = policy_of(layer)
+    return policy.dtype != "compute" and not (policy.origin and policy.origin.why == "variable_dtype")
+
+
 def _run_layer(m: Machine, layer: Instance) -> None:
     assert layer.cls
     node, policy = layer.cls.node, policy_of(layer)
-    layers.build(m, layer, node)
+    layers.build(m, layer, node, nested=False)
     first = policy.dtype if layers.casts_inputs(layer) and policy.dtype in (*HALVES, "float32") else None
     # Keras 2 casts the first argument only; the others are what the caller has.
     others: Dtype | None = (first if m.facts.versions == (3,) else "caller") if first in HALVES else None

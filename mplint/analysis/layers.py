@@ -9,9 +9,11 @@ from mplint.analysis.control import must_match
 from mplint.analysis.dtypes import MIXED, POLICY, dtypes_in, policy_from, policy_of, read
 from mplint.analysis.facts import MIXED_POLICIES, Place, Weight
 from mplint.analysis.frames import Step
+from mplint.analysis.functions import default_of
 from mplint.analysis.heads import probability_of
 from mplint.analysis.machine import Machine
 from mplint.analysis.operations import operands_of, record
+from mplint.analysis.syntax import parameters
 from mplint.analysis.values import (
     EXTENT,
     HALVES,
@@ -59,11 +61,19 @@ def instantiate(m: Machine, cls: Class, args: Args, node: cst.CSTNode) -> Value:
         m.facts.layers += [instance] if cls.role in ("layer", "model") else []
         changes = m.changes
         with m.inside(m.frame, None):
-            m.call(attribute(m, (instance,), "__init__", node), args, node)
+            constructor = attribute(m, (instance,), "__init__", node)
+            m.call(constructor, args, node)
+        if any(_pins_by_default(m, function) for function in those(constructor, Function)):
+            m.facts.relied_on.add(m.origin(node, "pinned"))
         m.changes = changes  # a new object changes nothing that existed
     if cls.role in ("layer", "model"):
         m.event("layer", node, args)
     return made
+
+
+def _pins_by_default(m: Machine, constructor: Function) -> bool:
+    defaults = (default_of(m, constructor, p) for p in parameters(constructor.node) if p.name.value == "dtype")
+    return any(dtype.dtype == "float32" for default in defaults for dtype in dtypes_in(default))
 
 
 def make_builtin(m: Machine, api: str, role: Role, args: Args, node: cst.CSTNode) -> Value:
@@ -149,10 +159,10 @@ def _any_symbolic(tensors: list[Tensor]) -> bool:
     return any("symbolic" in tensor.traits for tensor in tensors)
 
 
-def build(m: Machine, layer: Instance, node: cst.CSTNode) -> None:
+def build(m: Machine, layer: Instance, node: cst.CSTNode, *, nested: bool = True) -> None:
     if not layer.built and layer.cls and member(m, layer.cls, "build"):
         layer.built = True
-        with m.inside(m.frame, DType("unknown")):  # weights read as half only if a parent's `call` runs it
+        with m.inside(m.frame, DType("unknown") if nested else None):  # a parent's `call` may make weights half
             m.call(attribute(m, (layer,), "build", node), passing(several(join(EXTENT, UNKNOWN))), node)
 
 

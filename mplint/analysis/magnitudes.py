@@ -12,8 +12,10 @@ from mplint.analysis.values import (
     Trait,
     Value,
     is_huge,
+    is_python,
     is_tiny,
     size_of,
+    sizes,
 )
 from mplint.frameworks.op import Effect
 from mplint.frameworks.python import FOLDS
@@ -119,7 +121,8 @@ def _size(step: Step, positions: bool) -> tuple[float | None, bool]:
     if positions:
         return (sum(numbers) if effect == "add" and len(numbers) == len(known) else None), False
     if effect == "clamp":  # a limit that is itself too large for float16 limits nothing
-        extreme = math.copysign(min(map(abs, numbers)), extreme) if len(numbers) == len(known) else 0
+        limits = [abs(size) for o in step.operands if is_python(o.value) for size in sizes(o.value)]
+        extreme = math.copysign(min(*map(abs, numbers), *limits, math.inf), extreme) if None not in known else 0
     elif effect == "multiply":
         extreme = numbers[0] * numbers[1] if len(numbers) == 2 else extreme
     elif effect == "divide":

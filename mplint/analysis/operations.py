@@ -157,7 +157,7 @@ def _from_python(m: Machine, step: Step) -> list[Tensor]:
         return [Tensor("unknown")]
     if "float" in kinds:
         return [Tensor("float32", origin)]
-    if kinds & {"setting", "numpy"} and step.op.effect != "range":
+    if kinds & {"setting", "numpy"} and step.op.effect != "range" and not (step.op.effect == "move" and "?" in kinds):
         return [Tensor("float32", origin, traits=_GUESSED)]
     return [Tensor("unknown" if "?" in kinds else "bool" if kinds == {"bool"} else "int")]
 

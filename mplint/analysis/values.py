@@ -152,6 +152,7 @@ class Class:
     scope: Frame
     members: dict[str, Value] | None = None  # this and what follows are filled in on first use
     lineage: list[Class] = field(default_factory=list)
+    mixins: set[Class] = field(default_factory=set)  # those of the lineage that stand after Keras's own class
     outside: str = ""  # the nearest base with a role and without source
     role: Role = "plain"
     opaque: bool = False  # some base could not be resolved

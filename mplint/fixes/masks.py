@@ -23,9 +23,9 @@ def is_masking(flow: Flow, step: Step, large: Operand) -> bool:
     if effect in ("select", "layer"):
         return True
     if effect in ("add", "subtract") and not is_python(large.value):
-        made = flow.upstream(large.node, lambda each: each.op.effect in _BEFORE_ADDING) if large.node else ()
+        behind = flow.upstream(large.node, lambda each: each.op.effect in _BEFORE_ADDING) if large.node else ()
         constant = all("constant" in tensor.traits for tensor in those(large.value, Tensor))
-        return not constant and not any(each.op.effect == "random" for each in made)
+        return not constant and not any(each.op.effect == "random" for each in behind)
     if effect == "multiply" and any(_is_mask(operand) for operand in step.operands):
         return True
     if effect in ("cast", "move", "constant", "convert") and not is_python(large.value) and _is_mask(large):
@@ -86,6 +86,8 @@ def bound(writer: Writer, node: cst.CSTNode, sign: int, witness: Witness, *, pyt
         return
     dtype = witness.text if witness.is_object else f"{writer.function('as_dtype', 'tf')}({witness.text})"
     limit = f"float({dtype}.{'min' if sign < 0 else 'max'}){' / 2' * room}"
+    if limit in writer.tree.code(node):
+        raise NoFixError  # that limit is there, and has not helped
     if any(writer.shadows(name) for name in (("float", "max" if sign < 0 else "min") if python else ("float",))):
         raise NoFixError
     if python:

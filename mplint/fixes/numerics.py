@@ -1,7 +1,5 @@
 """Float32 islands for arithmetic that leaves float16's range: tiny guards, squares and long sums."""
 
-from collections.abc import Iterable
-
 import libcst as cst
 
 from mplint.analysis.facts import Facts
@@ -67,19 +65,28 @@ def _means_behind(flow: Flow, square: Step) -> list[Step]:
     return [step for step in steps if step.op.effect == "mean" and halves(step.result)]
 
 
-@or_none
-def in_float32(facts: Facts, steps: Iterable[Step], heat: Heat = Heat.HOT) -> tuple[Fix, frozenset[cst.CSTNode]]:
+def in_float32(facts: Facts, steps: list[Step]) -> tuple[Fix, frozenset[cst.CSTNode]] | None:
     """Compute these steps of one function in float32. Also give the steps that this settles."""
-    steps = list(steps)
+    frame = steps[0].frame
+    means = [mean for step in steps if is_square(step) for mean in _means_behind(flow_of(frame), step)]
+    if frame.in_loss:
+        means += [
+            s for s in frame.steps.values() if s.op.effect == "mean" and "axis" not in s.named and halves(s.result)
+        ]
+    return (_widened(facts, steps, means) if means else None) or _widened(facts, steps, [])
+
+
+@or_none
+def _widened(facts: Facts, steps: list[Step], means: list[Step]) -> tuple[Fix, frozenset[cst.CSTNode]]:
     frame = steps[0].frame
     island = Island(Writer(facts, frame), guard_cooling)
-    for mean in (mean for step in steps if is_square(step) for mean in _means_behind(island.flow, step)):
+    for mean in means:
         island.compute(mean, Heat.WARM)
     for step in steps:
         if "dtype" in step.named:
-            island.cast_up(step.node, heat)
+            island.cast_up(step.node, Heat.HOT)
         else:
-            island.compute(step, Heat.COOL if step.op.effect in BOUNDED else heat)
+            island.compute(step, Heat.COOL if step.op.effect in BOUNDED else Heat.HOT)
     island.settle()
     # A loss may leave in float32, though a caller that adds a half loss to it would then need a cast.
     stay_wide = frame.in_loss and frame.autocast is None and Heat.HOT in (island.heat[node] for node in island.exits)

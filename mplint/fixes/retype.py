@@ -46,13 +46,19 @@ def only_meets_half(
             following = [step.node]
         elif not step and targets and not any(flow.has_hidden_uses(target.value) for target in targets):
             following = [use for target in targets for use in flow.uses(target)]
-        elif halves(flow.value(current)):
-            continue  # on other paths it is half here already
+        elif _is_loop_state(flow, current):
+            continue
         elif step or not _asks_nothing(flow, parent):
             return None
         stack += (each for each in following if each not in seen)
         seen.update(following)
     return reached
+
+
+def _is_loop_state(flow: Flow, read: cst.CSTNode) -> bool:
+    """Whether a loop leaves half in this name, so that only a loop of no turns brings the value here."""
+    sites = flow.frame.reads.get(read, ()) if halves(flow.value(read)) else ()
+    return any(isinstance(above, cst.For | cst.While) for site in sites for above in flow.ancestors(site))
 
 
 def _asks_nothing(flow: Flow, parent: cst.CSTNode | None) -> bool:

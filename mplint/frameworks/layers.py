@@ -68,6 +68,7 @@ AUTOCAST_KEYWORD = {2: "experimental_autocast", 3: "autocast"}
 AUTOCAST_ATTRIBUTES = ("autocast", "_autocast", "_convert_input_args")  # any one that is false leaves inputs uncast
 STORING_METHODS = frozenset({"assign", "assign_add", "assign_sub"})
 TRAINING_METHODS = frozenset({"compile", "fit"})
+LAYER_METHODS = frozenset({"__init__", "__call__", "build", "call", "get_config"})  # Keras's own class has these
 STEP_METHODS = frozenset({"train_step", "test_step"})
 
 # Methods that Keras calls with shapes, masks or settings, not with activations.

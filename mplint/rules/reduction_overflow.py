@@ -33,7 +33,7 @@ def check(facts: Facts) -> Iterator[Report]:
             found.setdefault(step.frame, {})[step] = message
     for steps in found.values():
         first, *others = steps
-        fix, settled = in_float32(facts, steps) or (None, frozenset())
+        fix, settled = in_float32(facts, list(steps)) or (None, frozenset())
         related = tuple((step.node, "and here") for step in others)
         advice = "compute it in float32"
         yield Report(first.node, "warning", steps[first], "in float16", related, advice, fix, first.node, settled)

@@ -13,14 +13,14 @@ from mplint.finding import Coverage, Finding, Related, Target
 from mplint.rules import RULES
 from mplint.rules.report import Report
 from mplint.source.files import Files
-from mplint.source.tree import Tree
+from mplint.source.tree import Tree, tree_of
 
 _SUREST_FIRST = ("error", "warning", "note")
 
 
 def check(text: str, path: Path | None, target: Target, files: Files, *, notes: bool) -> tuple[list[Finding], Coverage]:
     """Findings in source order. `path` is absolute; without one, imports of the project are not followed."""
-    tree = Tree(text)
+    tree = tree_of(text, path)
     worlds = analyse(tree, path, target, files, notes=notes)
     findings = [_finding(tree, same, len(worlds)) for same in _reports_by_fault(worlds, notes)]
     return sorted(findings, key=lambda finding: (finding.start, finding.end, finding.code)), _coverage(tree, worlds)

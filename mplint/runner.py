@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
+from heapq import nlargest
 from itertools import count
 
 from mplint import linter
@@ -99,7 +100,9 @@ class Runner:
             if processes > 1:
                 from mplint.workers import perform_all
 
-                done = perform_all(jobs, overlay, fix, processes)
+                # Neighbours share imports, so the order stays. But no worker should begin a large file last.
+                largest = dict.fromkeys(nlargest(2 * processes, jobs, key=_size))
+                done = perform_all(list(largest | dict.fromkeys(jobs)), overlay, fix, processes)
         shared: dict[Sighting, Sighting] = {}  # most files look at the same few paths, so keep one copy of each
         with self.progress(len(jobs)) as step:
             for job, outcome in done:

@@ -1,6 +1,7 @@
 """Spread jobs over processes. The standard pools will not do: when one worker dies, they lose every job or hang."""
 
 import contextlib
+import gc
 import multiprocessing
 import signal
 import sys
@@ -11,6 +12,8 @@ from typing import cast
 from mplint.job import Job, Outcome, perform
 from mplint.source.document import Document
 from mplint.source.snapshot import Overlay
+
+_OBJECTS_BETWEEN_COLLECTIONS = 600_000  # about 70 MB; a small project is done before then
 
 
 def perform_all(jobs: Sequence[Job], overlay: Overlay, fix: bool, count: int) -> Iterator[tuple[Job, Outcome]]:
@@ -70,6 +73,10 @@ def _serve(pipe: Connection, inherited: list[Connection], overlay: Overlay, fix:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C, and stops us
     for end in inherited:
         end.close()  # or we would not notice if the parent were killed
+    gc.disable()
     with contextlib.suppress(EOFError, OSError):
         while True:
             pipe.send(perform(pipe.recv(), overlay, fix))
+            if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
+                gc.collect()
+                gc.freeze()  # what outlives a file is modules and kept trees, which need not be searched again

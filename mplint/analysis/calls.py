@@ -50,8 +50,9 @@ _CALLABLE = (Function, Instance, Partial)
 
 
 def call(m: Machine, callee: Value, args: Args, node: cst.CSTNode) -> Value:
-    results = [_call(m, atom, args, node) for atom in callee if atom != NOTHING]
-    return (results[0] if len(results) == 1 else join(*results)) or UNKNOWN
+    if len(callee) == 1 and callee != NONE:
+        return _call(m, callee[0], args, node) or UNKNOWN
+    return join(*[_call(m, atom, args, node) for atom in callee if atom != NOTHING]) or UNKNOWN
 
 
 def _call(m: Machine, atom: Atom, args: Args, node: cst.CSTNode) -> Value:

@@ -1,5 +1,7 @@
 """Classes: their members, their bases and their role in Keras."""
 
+from functools import cache
+
 import libcst as cst
 
 from mplint.analysis.frames import Frame
@@ -12,7 +14,12 @@ from mplint.frameworks.layers import LAYER_METHODS, NEUTRAL_BASES, ROLES, WEIGHT
 def role_of(m: Machine, ref: Ref) -> Role | None:
     if ref.dotted in m.target.layer_bases:
         return "layer"
-    return next((role for pattern, role in ROLES if pattern.match(ref.name)), None)
+    return _listed_role(ref.name)
+
+
+@cache
+def _listed_role(name: str) -> Role | None:
+    return next((role for pattern, role in ROLES if pattern.match(name)), None)
 
 
 def prepared(m: Machine, cls: Class) -> Class:

@@ -40,6 +40,7 @@ from mplint.analysis.values import (
 )
 from mplint.frameworks import conventions
 from mplint.frameworks.layers import LAMBDA, PROTOCOL_METHODS, STATE_SIZE, STEP_METHODS
+from mplint.frameworks.names import NAMES_HALF
 from mplint.frameworks.python import INITIAL_STATE
 
 _FUEL = 20_000  # statements for one entry; real models need a few thousand
@@ -87,7 +88,7 @@ def _callers_first(definitions: Iterable[T]) -> list[T]:
 
     def visit(name: str) -> None:
         group = by_name.pop(name, [])
-        used = frozenset().union(*(mentions(definition.node) for definition in group))
+        used = frozenset().union(*(mentions(definition.node) for definition in group if by_name))
         for callee in sorted((word for word in used if word in by_name), key=rank.__getitem__):
             visit(callee)
         order.extend(group)
@@ -159,8 +160,8 @@ def _is_pipeline(m: Machine, name: str) -> bool:
 
 def _run_class(m: Machine, cls: Class) -> None:
     _start(m)
-    if prepared(m, cls).role == "test":
-        return
+    if prepared(m, cls).role == "test" or (cls.role == "hook" and not NAMES_HALF.search(m.facts.module.tree.text)):
+        return  # no half value comes to these
     made = m.instances.get(cls, [])
     if cls.role in ("layer", "model") and made and all(map(_is_pinned_on_purpose, made)):
         return
@@ -264,6 +265,8 @@ def _check_config(m: Machine, method: Function) -> None:
     count = len(m.facts.frames)
     call_function(m, method, Args(), method.node)
     for frame in m.facts.frames[count : count + 1]:
+        if not any(dtype.form == "object" for value in frame.values.values() for dtype in those(value, DType)):
+            return
         for node in walk(method.node):
             match node:
                 case cst.DictElement(value=value) | cst.Assign([cst.AssignTarget(cst.Subscript())], value):

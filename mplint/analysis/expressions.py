@@ -46,7 +46,9 @@ def argument(m: Machine, node: cst.CSTNode) -> Arg:
 def _name(m: Machine, node: cst.Name) -> Value:
     frame = m.frame
     if frame.module.checked and (binding := frame.env.get(node.value)):
-        frame.reads[node] = frame.reads.get(node, binding.sites) | binding.sites
+        earlier = frame.reads.setdefault(node, binding.sites)
+        if earlier is not binding.sites:
+            frame.reads[node] = earlier | binding.sites
     return _KEYWORDS.get(node.value) or imports.look_up(m, node.value)
 
 
@@ -79,7 +81,7 @@ def _call(m: Machine, node: cst.Call) -> Value:
     callee = m.evaluate(node.func)
     args = _arguments(m, node)
     result = m.call(callee, args, node)
-    if isinstance(node.func, cst.Attribute) and node.func.attr.value in containers.MUTATORS:
+    if type(node.func) is cst.Attribute and node.func.attr.value in containers.MUTATORS:
         holders = tuple(getattr(atom, "receiver", atom) for atom in callee)
         if any(type(atom) in (Seq, Map) for atom in holders):
             changed = (containers.mutated(atom, node.func.attr.value, args) for atom in holders)

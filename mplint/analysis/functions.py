@@ -1,5 +1,7 @@
 """Run a function's body for one set of arguments."""
 
+from functools import lru_cache
+
 import libcst as cst
 
 from mplint.analysis.frames import CallSite, Frame
@@ -69,14 +71,17 @@ def call_function(m: Machine, function: Function, args: Args, node: cst.CSTNode)
 def is_loss(function: Function) -> bool:
     if function.owner and function.owner.role in ("loss", "metric"):
         return name_of(function.node) in ("call", "__call__", "update_state")
-    names = (param.name.value for param in parameters(function.node))
-    return bool(LOSS_NAME.search(name_of(function.node))) or any(map(LOSS_PARAMETER.match, names))
+    return bool(LOSS_NAME.search(name_of(function.node))) or _takes_predictions(function.node)
+
+
+@lru_cache(maxsize=256)
+def _takes_predictions(function: Scope) -> bool:
+    return any(LOSS_PARAMETER.match(param.name.value) for param in parameters(function))
 
 
 def _is_public_loss(function: Function) -> bool:
-    names = (param.name.value for param in parameters(function.node))
     public = function.scope.module.checked and not function.scope.function and name_of(function.node)[:1] != "_"
-    return public and function.owner is None and any(map(LOSS_PARAMETER.match, names))
+    return public and function.owner is None and _takes_predictions(function.node)
 
 
 def default_of(m: Machine, function: Function, param: cst.Param) -> Value:

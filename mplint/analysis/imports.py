@@ -16,7 +16,7 @@ from mplint.frameworks import OPS
 from mplint.frameworks.layers import ROLES
 from mplint.frameworks.names import CUSTOMARY_NAMES, DTYPE_NAMES, FRAMEWORKS, SETS_FLOAT16_POLICY, UNMISTAKABLE_NAMES
 from mplint.source.files import Files
-from mplint.source.tree import Tree, UncheckableError
+from mplint.source.tree import Tree, UncheckableError, tree_of
 
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 _NUMBERS = {"pi": math.pi, "e": math.e, "tau": math.tau, "inf": math.inf, "Inf": math.inf}
@@ -60,16 +60,18 @@ def import_relative(m: Machine, level: int, name: str) -> Ref:
     return Ref(".".join(inside) or "." + name, place)
 
 
+@lru_cache(maxsize=4096)
 def child(ref: Ref, name: str) -> Ref:
     return Ref(f"{ref.dotted}.{name}", ref.place and ref.place / name)
 
 
 def resolve(m: Machine, ref: Ref) -> Value:
     """What an imported name stands for. The tables win over source on disk."""
-    if ref not in m.resolved:
+    value = m.resolved.get(ref)
+    if value is None:
         m.resolved[ref] = (ref,)  # what a cycle of imports gets
-        m.resolved[ref] = _resolve(m, ref)
-    return m.resolved[ref]
+        value = m.resolved[ref] = _resolve(m, ref)
+    return value
 
 
 def _resolve(m: Machine, ref: Ref) -> Value:
@@ -118,7 +120,7 @@ def _load(m: Machine, place: Path) -> Module | None:
     for path in (place / "__init__.py", place.parent / f"{place.name}.py"):
         if path not in m.modules:
             text = m.files.read(path)
-            parsed = _parse(text) if text is not None else None
+            parsed = _parse(text, path) if text is not None else None
             m.modules[path] = parsed and Module(parsed[0], path, False, {k: [*v] for k, v in parsed[1].items()})
         if module := m.modules[path]:
             return module
@@ -126,10 +128,10 @@ def _load(m: Machine, place: Path) -> Module | None:
 
 
 @lru_cache(maxsize=48)
-def _parse(text: str) -> tuple[Tree, dict[str, list[cst.CSTNode]]] | None:
+def _parse(text: str, path: Path) -> tuple[Tree, dict[str, list[cst.CSTNode]]] | None:
     """An imported file's tree, and the top-level statements that bind or fill each name."""
     try:
-        tree = Tree(text)
+        tree = tree_of(text, path)
     except UncheckableError:
         return None
     index: dict[str, list[cst.CSTNode]] = {}
@@ -159,7 +161,8 @@ def _run_pending(m: Machine, module: Module, name: str) -> None:
 
 
 def _global(m: Machine, module: Module, name: str) -> Value | None:
-    _run_pending(m, module, name)
+    if name in module.pending:
+        _run_pending(m, module, name)
     if binding := module.frame.env.get(name):
         return _settled(m, binding)
     _run_pending(m, module, "*")
@@ -195,6 +198,8 @@ def look_up(m: Machine, name: str) -> Value:
             return _settled(m, binding)
         frame = frame.parent
     value = _global(m, module, name)
+    if value and len(value) == 1 and module.aliases.get(name) is value[0]:
+        return value
     if name in CUSTOMARY_NAMES and _is_injected(m, name, value):
         return (Ref(CUSTOMARY_NAMES[name]),)
     if value is None:

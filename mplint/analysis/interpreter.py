@@ -8,7 +8,7 @@ from mplint.analysis.machine import Machine
 from mplint.analysis.statements import STATEMENTS
 from mplint.analysis.values import UNKNOWN, Args, Value, join
 
-_WRAPPERS = (cst.IndentedBlock, cst.SimpleStatementLine, cst.SimpleStatementSuite, cst.Else, cst.Finally)
+_WRAPPERS = frozenset({cst.IndentedBlock, cst.SimpleStatementLine, cst.SimpleStatementSuite, cst.Else, cst.Finally})
 
 
 class Interpreter(Machine):
@@ -17,8 +17,9 @@ class Interpreter(Machine):
         value = handler(self, node) if handler else UNKNOWN
         frame = self.frame
         if frame.module.checked:
-            earlier = frame.values.get(node)
-            frame.values[node] = value if earlier is None or earlier is value else join(earlier, value)
+            earlier = frame.values.setdefault(node, value)
+            if earlier is not value and earlier != value:
+                frame.values[node] = join(earlier, value)
         return value
 
     def execute(self, node: cst.CSTNode) -> bool:

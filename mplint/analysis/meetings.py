@@ -33,7 +33,7 @@ def agree(m: Machine, step: Step) -> list[Tensor]:
 def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
     operands = [operand for operand in given if any(type(atom) is Tensor for atom in operand.value)]
     unknown = [operand for operand in given if _is_unknown(operand)]
-    half = sorted((o for o in operands if halves(o.value)), key=_least_sure)
+    half = _surest_first([operand for operand in operands if halves(operand.value)])
     wide = [operand for operand in operands if wides(operand.value)]
     if half and wide and len(step.op.operands) == 1 and step.op.effect not in _TAKE_LISTS:
         return [_UNKNOWN]  # a list whose items were told apart elsewhere
@@ -60,11 +60,15 @@ def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
         return [_UNKNOWN]  # float32 on one path only says nothing about the other operand
     if not operands:
         return [_UNKNOWN] if unknown or (step.op.family == "operator" and given) else []
-    return those(min(operands, key=_least_sure).value, Tensor)
+    return those(_surest_first(operands)[0].value, Tensor)
 
 
 def _is_unknown(operand: Operand) -> bool:
     return all(atom is ANYTHING or (type(atom) is Tensor and atom.dtype == "unknown") for atom in operand.value)
+
+
+def _surest_first(operands: list[Operand]) -> list[Operand]:
+    return sorted(operands, key=_least_sure) if len(operands) > 1 else operands
 
 
 def _least_sure(operand: Operand) -> tuple[bool, ...]:

@@ -19,9 +19,11 @@ from mplint.frameworks.names import FRAMEWORKS, REMOVED_POLICY_API
 _DEEPEST_REPEATED_LOOP = 4
 
 
-def _block(m: Machine, node: cst.IndentedBlock | cst.SimpleStatementLine | cst.Module | cst.Else) -> bool:
-    body = [node.body] if isinstance(node, cst.Else | cst.Finally) else node.body
-    return all(m.execute(statement) for statement in body)
+def _block(m: Machine, node: cst.IndentedBlock | cst.SimpleStatementLine | cst.Module) -> bool:
+    for statement in node.body:  # noqa: SIM110 - a generator would double the cost
+        if not m.execute(statement):
+            return False
+    return True
 
 
 def _expression(m: Machine, node: cst.Expr) -> bool:
@@ -201,8 +203,8 @@ STATEMENTS: dict[type[cst.CSTNode], Callable[[Machine, Any], bool]] = {
     cst.IndentedBlock: _block,
     cst.SimpleStatementLine: _block,
     cst.SimpleStatementSuite: _block,
-    cst.Else: _block,
-    cst.Finally: _block,
+    cst.Else: lambda m, node: m.execute(node.body),
+    cst.Finally: lambda m, node: m.execute(node.body),
     cst.Expr: _expression,
     cst.Assign: _assign,
     cst.AnnAssign: _annotated,

@@ -2,7 +2,8 @@
 
 import dataclasses
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 import libcst as cst
 
@@ -16,8 +17,8 @@ Scope = cst.FunctionDef | cst.Lambda
 
 
 @cache
-def _child_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
-    if kind in _LEAVES:
+def _child_fields(kind: type) -> tuple[str, ...]:
+    if kind in _LEAVES or not issubclass(kind, cst.CSTNode):
         return ()
     names = (field.name for field in dataclasses.fields(kind))
     return tuple(name for name in names if name not in _PUNCTUATION and "whitespace" not in name)
@@ -44,9 +45,23 @@ def walk(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
             stack += reversed(children(node))
 
 
+@lru_cache(maxsize=256)
 def mentions(node: cst.CSTNode) -> frozenset[str]:
     """Every identifier below a node, attribute names included."""
-    return frozenset(name.value for name in walk(node) if type(name) is cst.Name)
+    names: set[str] = set()
+    pending: list[Any] = [node]
+    for each in pending:
+        kind: type = type(each)
+        if kind is cst.Name:
+            names.add(each.value)
+        elif kind is tuple or kind is list:
+            pending += each
+        elif kind is cst.FunctionDef and each is not node:
+            names |= mentions(each)
+        else:
+            for name in _child_fields(kind):
+                pending.append(getattr(each, name))
+    return frozenset(names)
 
 
 def dotted(node: cst.CSTNode | None) -> str:
@@ -87,17 +102,17 @@ def bound_names(node: cst.CSTNode) -> frozenset[str]:
     names: set[str] = set()
     stack = [node]
     while stack:
-        match stack.pop():
-            case cst.FunctionDef(name=name) | cst.ClassDef(name=name):
-                names.add(name.value)
-            case cst.ImportStar():
-                names.add("*")
-            case cst.ImportAlias(name=imported, asname=alias):
-                names.add(dotted(alias.name) if alias else dotted(imported).partition(".")[0])
-            case other:
-                target = other.name if isinstance(other, cst.AsName | cst.MatchAs) else getattr(other, "target", None)
-                names.update(name.value for name in target_names(target)) if target else None
-                stack += children(other)
+        each = stack.pop()
+        if type(each) is cst.FunctionDef or type(each) is cst.ClassDef:
+            names.add(each.name.value)
+        elif type(each) is cst.ImportStar:
+            names.add("*")
+        elif type(each) is cst.ImportAlias:
+            names.add(dotted(each.asname.name) if each.asname else dotted(each.name).partition(".")[0])
+        else:
+            if target := getattr(each, "name" if type(each) in (cst.AsName, cst.MatchAs) else "target", None):
+                names.update(name.value for name in target_names(target))
+            stack += children(each)
     return frozenset(names)
 
 
@@ -107,6 +122,7 @@ def parameters(function: Scope) -> list[cst.Param]:
     return [*params.posonly_params, *params.params, *params.kwonly_params]
 
 
+@lru_cache(maxsize=64)
 def local_names(function: Scope) -> frozenset[str]:
     starred = [p for p in (function.params.star_arg, function.params.star_kwarg) if isinstance(p, cst.Param)]
     return bound_names(function.body) | {param.name.value for param in (*parameters(function), *starred)}
@@ -116,6 +132,7 @@ def name_of(function: Scope | None) -> str:
     return function.name.value if type(function) is cst.FunctionDef else ""
 
 
+@lru_cache(maxsize=256)
 def decorators(function: Scope) -> list[str]:
     """The last word of each decorator, so `@tf.function(...)` gives `function`."""
     found = (decorator.decorator for decorator in function.decorators) if type(function) is cst.FunctionDef else ()

@@ -351,6 +351,8 @@ def sizes(value: Value) -> list[float]:
 
 
 def join(*values: Value) -> Value:
+    if len(values) == 1 and len(values[0]) == 1:
+        return values[0]
     atoms: list[Atom] = []
     for value in values:
         for atom in value:

@@ -87,6 +87,7 @@ FLOAT16_ROUNDS_TO_ZERO = 2.0**-25
 LONGEST_EXACT_COUNT = {"float16": 2048, "bfloat16": 256}
 KERAS_EPSILON = 1e-7
 
+NAMES_HALF = re.compile(r"float16|\.half\b|mixed_precision|policy")
 SETS_FLOAT16_POLICY = re.compile(r"^[^#\n]*\bset_\w*policy\([^)]*\bmixed_float16", re.MULTILINE)
 REMOVED_POLICY_API = "keras.mixed_precision.experimental"
 STABLE_POLICY_NAMES = {

@@ -1,6 +1,6 @@
 """The shape of one row in the op tables."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 # What an op does to the size of its operands. Rules and fixes reason about these, never about names.
@@ -66,12 +66,6 @@ class Op:
 def rows(prefix: str, names: str, signature: str, effect: Effect, **columns: Any) -> list[Op]:
     """One row for each name. In `signature`, `*` marks an operand and `!` a float32-only parameter."""
     words = signature.split()
-    row = Op(
-        name="",
-        effect=effect,
-        parameters=tuple(word.lstrip("*!") for word in words),
-        operands=tuple(word[1:] for word in words if word.startswith("*")),
-        float32_only=tuple(word[1:] for word in words if word.startswith("!")),
-        **columns,
-    )
-    return [replace(row, name=f"{prefix}.{name}") for name in names.split()]
+    parameters = tuple(word.lstrip("*!") for word in words)
+    operands, float32_only = (tuple(word[1:] for word in words if word[0] == mark) for mark in "*!")
+    return [Op(f"{prefix}.{name}", effect, parameters, operands, float32_only, **columns) for name in names.split()]

@@ -82,6 +82,8 @@ def with_deep_stack(function: Callable[[], T]) -> T:
         except BaseException as error:
             errors.append(error)
 
+    # CPython maps and unmaps a block whenever calls cross a 16 kB mark. After a huge frame, the next mark is far off.
+    call.__code__ = call.__code__.replace(co_stacksize=2**17)
     thread = threading.Thread(target=call, daemon=True)  # a daemon does not hold up Ctrl-C
     with _ONE_AT_A_TIME:  # both limits belong to the whole process
         usual_limit, usual_size = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)

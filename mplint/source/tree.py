@@ -4,9 +4,10 @@ import re
 import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import libcst as cst
@@ -16,9 +17,10 @@ from mplint.source.limits import UncheckableError, guard
 from mplint.source.lines import Lines
 from mplint.source.syntax import parse_ast, respell
 
-__all__ = ["Tree", "UncheckableError"]
+__all__ = ["Tree", "UncheckableError", "tree_of"]
 
 _REFUSALS = (cst.ParserSyntaxError, cst.CSTValidationError, UnicodeError)
+_NOTHING_TO_NOTE = nullcontext()
 
 
 class Tree:
@@ -45,6 +47,12 @@ class Tree:
     @cached_property
     def _positions(self) -> "_Positions":
         return _Positions(self.root, self._parsed)
+
+
+@lru_cache(maxsize=48)
+def tree_of(text: str, path: Path | None) -> Tree:
+    """A file that is checked is often imported too. Equal texts at two paths must not share their nodes."""
+    return Tree(text)
 
 
 def _second_opinion(text: str, refusal: Exception) -> str:
@@ -79,6 +87,11 @@ if sys.version_info[:2] == (3, 12):
     cst.CSTNode._codegen = _shallow_codegen  # type: ignore[method-assign, assignment, unused-ignore]
 
 
+@cache
+def _is_expression(kind: type) -> bool:
+    return issubclass(kind, cst.BaseExpression)
+
+
 class _Recorder(CodegenState):
     """Notes which tokens each node prints. This costs a fraction of libcst's PositionProvider."""
 
@@ -94,14 +107,19 @@ class _Recorder(CodegenState):
     def after_codegen(self, node: cst.CSTNode) -> None:
         self.last[id(node)] = len(self.tokens)
 
+    def record_syntactic_position(self, node: cst.CSTNode, **_: object) -> AbstractContextManager[None]:  # type: ignore[override]
+        return _NOTHING_TO_NOTE if _is_expression(type(node)) else self._statement(node)
+
     @contextmanager
-    def record_syntactic_position(
-        self, node: cst.CSTNode, *, start_node: cst.CSTNode | None = None, end_node: cst.CSTNode | None = None
-    ) -> Iterator[None]:
+    def _statement(self, node: cst.CSTNode) -> Iterator[None]:
         first = len(self.tokens)
         yield
-        if not isinstance(node, cst.BaseExpression):
-            self.statements[id(node)] = first, len(self.tokens)
+        self.statements[id(node)] = first, len(self.tokens)
+
+
+@lru_cache(maxsize=4096)
+def _ink(token: str) -> int:
+    return len("".join(token.split()))
 
 
 class _Positions:
@@ -110,7 +128,7 @@ class _Positions:
     def __init__(self, root: cst.Module, text: str) -> None:
         self.printed = _Recorder(root)
         root._codegen(self.printed)
-        self.ink_before_token = [0, *accumulate(len("".join(token.split())) for token in self.printed.tokens)]
+        self.ink_before_token = [0, *accumulate(map(_ink, self.printed.tokens))]
         self.words = [word.span() for word in re.finditer(r"\S+", text)]
         self.ink_before_word = [0, *accumulate(end - start for start, end in self.words)]
 

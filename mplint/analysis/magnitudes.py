@@ -29,6 +29,7 @@ _SURVIVES: dict[Trait, frozenset[Effect]] = {
     "positions": _LINEAR | {"product"},
     "mask": _LINEAR,
     "narrowed": _LINEAR,
+    "limited": _COPY,
     "extent": _COPY | {"add", "subtract", "clamp"},
     "count": _COPY | {"add", "subtract", "multiply", "clamp"},
     "guarded": _COPY | {"root", "inverse_root", "reciprocal"},
@@ -54,6 +55,8 @@ def inherit(step: Step, result: Tensor) -> Tensor:
         effect == "multiply" and all("extent" in each for each in per_operand)
     ):
         traits.add("count")
+    if effect == "clamp" and any(is_python(o.value) and not all(map(is_huge, sizes(o.value))) for o in step.operands):
+        traits.add("limited")
     if "mask" in traits and effect in ("add", "subtract", "multiply", "select") and not _only_masks(step, per_operand):
         traits.discard("mask")
     if result.dtype == "float32":
@@ -121,8 +124,7 @@ def _size(step: Step, positions: bool) -> tuple[float | None, bool]:
     if positions:
         return (sum(numbers) if effect == "add" and len(numbers) == len(known) else None), False
     if effect == "clamp":  # a limit that is itself too large for float16 limits nothing
-        limits = [abs(size) for o in step.operands if is_python(o.value) for size in sizes(o.value)]
-        extreme = math.copysign(min(*map(abs, numbers), *limits, math.inf), extreme) if None not in known else 0
+        extreme = math.copysign(min(map(abs, numbers)), extreme) if None not in known else 0
     elif effect == "multiply":
         extreme = numbers[0] * numbers[1] if len(numbers) == 2 else extreme
     elif effect == "divide":

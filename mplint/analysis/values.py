@@ -37,6 +37,7 @@ Trait = Literal[
     "symbolic", "constant", "mask",
     "extent",  # one dimension of a shape
     "narrowed",  # cast to half in sight, so it is no integer that was taken for half
+    "limited",  # clamped to what fits in float16, on the paths that are half
     "count", "positions", "upcast", "guarded",  # reasons to stay in float32
 ]  # fmt: skip
 

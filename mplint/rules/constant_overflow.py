@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from mplint.analysis.facts import Facts
 from mplint.analysis.flow import flow_of
 from mplint.analysis.frames import Operand, Step
+from mplint.analysis.magnitudes import traits_of
 from mplint.analysis.values import Tensor, halves, is_huge, is_python, sizes, those
 from mplint.finding import Fix
 from mplint.fixes import masks
@@ -24,7 +25,7 @@ def check(facts: Facts) -> Iterator[Report]:
     for step, half in float16_steps(facts):
         for operand in step.operands if step.op.effect not in _HARMLESS else ():
             size = max((size for size in sizes(operand.value) if abs(size) != float("inf")), key=abs, default=0)
-            if operand.node is None or (step.node, operand.node) in clashing:
+            if operand.node is None or (step.node, operand.node) in clashing or "limited" in traits_of(operand.value):
                 continue
             if is_huge(size) and not (step.op.effect == "move" and halves(operand.value)) and not _is_bound(step):
                 what = quote(facts, operand.node, "this value")

@@ -142,6 +142,12 @@ LOOPS = """
   def call(self, x):
       if (y := tf.abs(x)) is not None:
           return y + tf.ones([4])  # MP104 error
+## partial
+  import functools
+  import tensorflow as tf
+  to_float = functools.partial(tf.cast, dtype=tf.float32)
+  def relu(x):
+      return x * to_float(x > 0)  # MP101 warning
 """
 
 CONTAINERS = """

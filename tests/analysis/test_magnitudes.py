@@ -102,6 +102,9 @@ SIZES = """
 ## arithmetic that Python refuses
   def call(self, x):
       return x * (1 / 0) * (0.0**-1) * math.log(-1) * math.sqrt(-1)
+## the machine epsilon of a double
+  def call(self, x):
+      return tf.math.log(x + np.finfo(float).eps)  # MP302 error
 """
 
 

@@ -104,6 +104,17 @@ RESOLVED = """
   FLOAT = tf.float32
   def relu(x):
       return x * tf.cast(x > 0, FLOAT)  # MP101 warning
+## injected modules
+  import os
+  layers = models = None
+  def build(**kwargs):
+      global layers, models
+      layers, models = kwargs["layers"], kwargs["models"]
+      x = layers.Input((8,))
+      return models.Model(x, layers.Activation("softmax")(x))  # MP401 warning
+## to_float of TensorFlow 1
+  def relu(x):
+      return x * tf.compat.v1.to_float(x > 0)  # MP101 warning
 """
 
 SHADOWED = """
@@ -150,6 +161,16 @@ SHADOWED = """
   import os
   def halve(x):
       return x * flow.constant(0.5)
+## another library as tf
+  import torchvision.transforms.functional as tf
+  def halve(x):
+      return x * tf.constant(0.5)
+## a name that is bound again
+  import numpy
+  import tensorflow as tf
+  tf = numpy
+  def shift(x):
+      return x + tf.ones(4)
 """
 
 

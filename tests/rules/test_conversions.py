@@ -105,6 +105,24 @@ WITHOUT_DTYPE = """
   def center(x):
 -     return x - tf.convert_to_tensor(zoo.mean())  # MP102 note unsafe
 +     return x - tf.cast(zoo.mean(), dtype=x.dtype)
+## a float32 NumPy array
+  def call(self, x):
+-     return x + tf.convert_to_tensor(np.ones(3, dtype=np.float32))  # MP102 error
++     return x + tf.convert_to_tensor(np.ones(3, dtype=np.float32), dtype=x.dtype)
+## a random NumPy array
+  def call(self, x):
+      noise = np.random.randn(4)
+-     return x + tf.convert_to_tensor(noise)  # MP102 error
++     return x + tf.convert_to_tensor(noise, dtype=x.dtype)
+## an unknown partner is a note [strict]
+  def run(encode, text):
+      h = encode(text)
+-     return h * tf.convert_to_tensor(0.5)  # MP102 note unsafe
++     return h * tf.convert_to_tensor(0.5, dtype=h.dtype)
+## a list of floats in NumPy
+  def shift(x):
+-     return x + tf.convert_to_tensor(np.array([1.0, 2.0]))  # MP102 warning
++     return x + tf.convert_to_tensor(np.array([1.0, 2.0]), dtype=x.dtype)
 """
 
 CANNOT_CAST = """
@@ -135,6 +153,9 @@ CANNOT_CAST = """
   def call(self, x):
 -     return tf.exp(tf.convert_to_tensor(self.w, tf.float32))  # MP103 error
 +     return tf.exp(tf.cast(self.w, tf.float32))
+## a huge value is not cast down
+  def call(self, x):
+      return x + tf.convert_to_tensor(tf.constant(1e9), x.dtype)  # MP103 error advice
 """
 
 SOUND = """
@@ -166,6 +187,9 @@ SOUND = """
 ## Python floats to float32
   def table():
       return tf.convert_to_tensor([0.5, 1.0], tf.float32)
+## an array is no tensor
+  def to_tensor(x):
+      return tf.convert_to_tensor(x, dtype=tf.float32) if isinstance(x, np.ndarray) else x
 """
 
 

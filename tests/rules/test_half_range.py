@@ -112,6 +112,20 @@ RANGES = """
 +     pos = tf.cast(tf.range(tf.shape(x)[1]), tf.float32)
 -     return x * (pos * 0.5)
 +     return tf.cast(tf.cast(x, tf.float32) * (pos * 0.5), x.dtype)
+## a named bound that was cast is no longer rounded
+  def call(self, x):
+-     n = tf.cast(tf.shape(x)[1], x.dtype)
+-     return tf.range(n, dtype=x.dtype)  # MP201 error
++     n = tf.cast(tf.shape(x)[1], tf.float32)
++     return tf.cast(tf.range(n, dtype=tf.float32), x.dtype)
+## an unknown dtype is a note [strict]
+  def positions(config):
+-     return tf.range(config.length, dtype=config.precision)  # MP201 note unsafe
++     return tf.cast(tf.range(config.length, dtype=tf.float32), config.precision)
+## a short range is only cast
+  def shift(x):
+-     return x + tf.range(10, dtype=x.dtype)  # MP201 warning
++     return x + tf.cast(tf.range(10, dtype=tf.float32), x.dtype)
 """
 
 SOUND = """
@@ -150,6 +164,12 @@ SOUND = """
       return tf.range(n, dtype=dtype)
 ## ids that go straight to an embedding
   features = layers.Embedding(30000, 8)(layers.Input((16,)))
+## a bound that is only assumed to be half is an integer
+  def repeat(x, repeats):
+      return tf.less(tf.range(tf.reduce_max(x)), repeats[:, None])
+## a dtype for indices
+  def table(size, key_dtype):
+      return tf.range(size, dtype=key_dtype)
 """
 
 

@@ -116,6 +116,13 @@ FIRST_TRIES = """
   x = tf.ones((2, 2), dtype=tf.float16)
 - y = x * tf.constant(0.5, dtype=tf.float32)  # MP101 error
 + y = x * tf.constant(0.5, dtype=x.dtype)
+## a Lambda layer
+- halve = layers.Lambda(lambda t: t * tf.constant(0.5))  # MP101 error
++ halve = layers.Lambda(lambda t: t * tf.constant(0.5, dtype=t.dtype))
+## an array that is made float32
+  def call(self, x):
+-     return x + tf.constant(np.arange(3).astype(np.float32))  # MP101 error
++     return x + tf.constant(np.arange(3).astype(np.float32), dtype=x.dtype)
 """
 
 EDITS = """
@@ -250,6 +257,36 @@ EDITS = """
   def scale(x):
 -     return x * SCALE  # MP101 warning
 +     return x * ops.cast(SCALE, x.dtype)
+## a cast in an augmented assignment
+  def call(self, x, keep):
+-     x *= tf.cast(keep, tf.float32)  # MP101 error
++     x *= tf.cast(keep, x.dtype)
+      return x
+## the result of an outside library [strict]
+  import tensorflow as tf
+  import zoo
+  def run(path):
+      x = zoo.features(path)
+-     return x * tf.constant(0.5, dtype=tf.float32)  # MP101 note unsafe
++     return x * tf.constant(0.5, dtype=x.dtype)
+## the result of a callable [strict]
+  def run(encode, text):
+      h = encode(text)
+-     return h + tf.ones([4], tf.float32)  # MP101 note unsafe
++     return h + tf.ones([4], h.dtype)
+## one fault gets one fix on both Keras versions
+  class Attention(tf.keras.layers.Layer):
+      def call(self, x, mask=None):
+          if mask is not None:
+-             x = x + tf.cast(tf.expand_dims(mask, 0), tf.float32)  # MP101 error
++             x = x + tf.cast(tf.expand_dims(mask, 0), x.dtype)
+          return tf.nn.softmax(x)
+  class Block(tf.keras.layers.Layer):
+      def build(self, shape):
+          self.attention = Attention()
+          self.mask = tf.where(tf.eye(4) > 0, 0.0, -100.0)
+      def call(self, x):
+          return self.attention(x, mask=self.mask)
 """
 
 NOTES = """

@@ -83,6 +83,21 @@ OVERFLOWS = """
 ## a constant that is no mask
   def call(self, x):
       return x * 1e6  # MP301 error advice
+## a mask of unknown dtype may be half
+  def attend(scores, mask):
+      if mask is not None:
+-         scores += (mask * -1e9)  # MP301 warning
++         scores += (tf.cast(mask, scores.dtype) * max(-1e9, float(scores.dtype.min) / 2))
+      return tf.nn.softmax(scores)
+## a mask of unknown dtype in keras.ops
+  def call(self, scores, attention_mask):
+-     return ops.softmax(scores + (1.0 - attention_mask) * -1e9)  # MP301 error
++     return ops.softmax(scores + ops.cast(1.0 - attention_mask, scores.dtype) * (-3e4 if keras.backend.standardize_dtype(scores.dtype) == "float16" else -1e9))
+## a mask before a temperature
+  def call(self, s, m):
+-     s = s + tf.cast(m, s.dtype) * -1e9  # MP301 error
++     s = s + tf.cast(m, s.dtype) * max(-1e9, float(s.dtype.min) / 2)
+      return tf.nn.softmax(s / 0.1)
 """
 
 GUARDS = """
@@ -118,6 +133,14 @@ GUARDS = """
 -     return -y_true * K.log(p) - (1 - y_true) * K.log(1 - p)
 +     p = K.clip(K.cast(y_pred, "float32"), K.epsilon(), 1 - K.epsilon())
 +     return -y_true * K.cast(K.log(p), y_pred.dtype) - (1 - y_true) * K.cast(K.log(1 - p), y_pred.dtype)
+## the mean of a normalization
+  def call(self, x):
+-     mean = K.mean(x, axis=-1, keepdims=True)
+-     variance = K.mean(K.square(x - mean), axis=-1, keepdims=True)
+-     return (x - mean) / K.sqrt(variance + 1e-12)  # MP302 error
++     mean = K.mean(K.cast(x, "float32"), axis=-1, keepdims=True)
++     variance = K.mean(K.square(K.cast(x, "float32") - mean), axis=-1, keepdims=True)
++     return K.cast((K.cast(x, "float32") - mean) / K.sqrt(variance + 1e-12), x.dtype)
 """
 
 REDUCTIONS = """
@@ -146,6 +169,31 @@ REDUCTIONS = """
 ## a variance elsewhere is a note [strict]
   def call(self, x):
       return tf.math.reduce_variance(x, -1)  # MP303 note advice
+## a sum that is added as a loss
+  def call(self, x):
+-     self.add_loss(1e-4 * tf.reduce_sum(tf.square(x)))  # MP303 warning
++     self.add_loss(1e-4 * tf.reduce_sum(tf.square(tf.cast(x, tf.float32))))
+      return x
+## a normalization that rebinds its input
+  def call(self, inputs):
+      if self.center:
+-         mean = K.mean(inputs, axis=-1, keepdims=True)
+-         inputs = inputs - mean
++         mean = K.mean(K.cast(inputs, "float32"), axis=-1, keepdims=True)
++         inputs = K.cast(inputs, "float32") - mean
+      if self.scale:
+-         variance = K.mean(K.square(inputs), axis=-1, keepdims=True)  # MP303 warning
+-         inputs = inputs / K.sqrt(variance + 1e-7)
+-     return inputs
++         variance = K.mean(K.square(K.cast(inputs, "float32")), axis=-1, keepdims=True)
++         inputs = K.cast(inputs, "float32") / K.sqrt(variance + 1e-7)
++     return K.cast(inputs, self.compute_dtype)
+## the other means of a loss are widened with its spread
+  def crps_loss(y_true, y_pred):
+-     mae = K.mean(tf.abs(y_pred - y_true))
+-     return mae - 0.05 * tf.math.reduce_std(y_pred)  # MP303 warning unsafe
++     mae = K.mean(tf.cast(tf.abs(y_pred - y_true), tf.float32))
++     return mae - 0.05 * tf.math.reduce_std(tf.cast(y_pred, tf.float32))
 """
 
 SOUND = """
@@ -176,6 +224,15 @@ SOUND = """
 ## a mean over one axis
   def call(self, x):
       return x - tf.reduce_mean(x, -1, keepdims=True)
+## a layer that turns off the casts of its inputs
+  def __init__(self):
+      super().__init__()
+      self._convert_input_args = False
+  def call(self, audio):
+      return tf.signal.stft(audio, 400, 160)
+## a sum over a few means
+  def balance_loss(logits):
+      return tf.reduce_sum(tf.reduce_mean(tf.nn.softmax(logits), axis=0) * 8)
 """
 
 

@@ -101,6 +101,31 @@ DEFAULTS = """
 +     noise = tf.random.normal([4], dtype=self.compute_dtype)
       if training:
           return x + noise
+## the first state of a loop
+  def call(self, x):
+-     h = tf.zeros([4])  # MP104 error
++     h = tf.zeros([4], dtype=self.compute_dtype)
+      for t in range(3):
+          h = tf.tanh(h + x[t])
+      return h
+## a Python sum in a traced loop
+  def call(self, x):
+-     total = 0.0  # MP104 error
++     total = tf.cast(0.0, self.compute_dtype)
+      for i in tf.range(3):
+          total += x[i]
+      return total
+## the state of fori_loop
+  def call(self, x):
+-     return ops.fori_loop(0, 3, lambda i, s: s + x, ops.zeros((3,)))  # MP104 error
++     return ops.fori_loop(0, 3, lambda i, s: s + x, ops.zeros((3,), dtype=self.compute_dtype))
+## einops keeps the dtype
+  import tensorflow as tf
+  from einops import rearrange
+  class Block(tf.keras.layers.Layer):
+      def call(self, x):
+-         return rearrange(tf.eye(4), "i j -> () i j") - x  # MP104 error
++         return rearrange(tf.eye(4, dtype=x.dtype), "i j -> () i j") - x
 """
 
 VARIABLE_DTYPES = """
@@ -139,6 +164,14 @@ VARIABLE_DTYPES = """
       keep = K.cast(mask, K.floatx())
 -     return x * keep, K.sum(keep)  # MP105 error
 +     return x * K.cast(keep, x.dtype), K.sum(keep)
+## a penalty that a helper computes stays float32
+  def call(self, x):
+      self.add_loss(self._penalty(x))
+      return x
+  def _penalty(self, a):
+      batch = K.cast(K.shape(a)[0], K.floatx())
+-     return 1e-4 * K.sum(K.square(a)) / batch  # MP105 error
++     return 1e-4 * K.sum(K.square(K.cast(a, "float32"))) / batch
 """
 
 MISSING_CASTS = """
@@ -174,6 +207,25 @@ MISSING_CASTS = """
 -     self.last.assign(x[0])  # MP106 error
 +     self.last.assign(tf.cast(x[0], self.last.dtype))
       return x
+## the sub-layers of a pinned layer are not pinned
+  def __init__(self):
+      super().__init__(dtype="float32")
+      self.dense = layers.Dense(4)
+  def call(self, x):
+      h = self.dense(x)
+-     return x + h  # MP106 error
++     return tf.cast(x, h.dtype) + h
+## a promotion by NumPy
+  def call(self, x):
+-     return x + ops.multiply(x, np.sqrt(2.0))  # MP106 error
++     return x + ops.cast(ops.multiply(x, np.sqrt(2.0)), x.dtype)
+## a slice of a weight that is taken in build
+  def build(self, shape):
+      self.kernel = self.add_weight(shape=(4, 8))
+      self.kernel_i = self.kernel[:, :4]
+  def call(self, x):
+-     return K.dot(x, self.kernel_i)  # MP106 error
++     return K.dot(x, K.cast(self.kernel_i, x.dtype))
 """
 
 SOUND = """
@@ -206,6 +258,51 @@ SOUND = """
 ## the resize of keras.ops
   def call(self, x):
       return x + ops.image.resize(x, (8, 8))
+## either half type is tested for
+  def call(self, x, bias):
+      shift = tf.ones([4]) if self.flag else tf.cast(bias, x.dtype)
+      if shift.dtype == tf.float16 or shift.dtype == tf.bfloat16:
+          return x + shift
+      return x
+## a weight takes over the operator on Keras 3 [keras=3]
+  def build(self, shape):
+      self.scale = self.add_weight(shape=(4,))
+  def call(self, x):
+      return ops.cast(ops.cast(x, "float32") * self.scale, self.compute_dtype)
+## cast_to_floatx of a number is no tensor
+  def __init__(self, theta=1.0):
+      super().__init__()
+      self.theta = K.cast_to_floatx(theta)
+  def call(self, x):
+      return x * self.theta
+## the limit of a dtype has that dtype
+  def call(self, x, keep):
+      return tf.where(keep, x.dtype.min, x)
+## a size among the arguments of call [keras=3]
+  def call(self, positions, dim):
+      return ops.arange(0, dim, 2, dtype="float32") / dim
+## weights that a branch returns read as half
+  def build(self, shape):
+      self.u = self.add_weight(name="u", shape=(4,))
+  def call(self, x):
+      return tf.cond(tf.reduce_any(x > 0), lambda: (x, self.u), lambda: (x, self.u * 2))
+## a mixin after Layer does not hide the pin
+  class Mixin:
+      def __init__(self, **kwargs):
+          pass
+  class Inner(tf.keras.layers.Layer, Mixin):
+      def __init__(self, **kwargs):
+          super().__init__(**kwargs)
+      def call(self, x):
+          return x * tf.linspace(0.0, 1.0, 4)
+  inner = Inner(dtype="float32")
+## a layer that may be pinned
+  def __init__(self, wide):
+      super().__init__(dtype="float32" if wide else None)
+      self.table = self.add_weight(name="table", shape=(4,))
+      self.dense = layers.Dense(4, dtype="float32" if wide else None)
+  def call(self, x):
+      return self.dense(x) + self.table
 """
 
 

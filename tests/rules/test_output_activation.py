@@ -140,6 +140,12 @@ HEADS = """
   def head(x):
 -     return layers.Activation("softmax")(x)  # MP401 note unsafe
 +     return layers.Activation("softmax", dtype="float32")(x)
+## an activation given as a layer
+- model = tf.keras.Sequential([layers.Dense(10, activation=layers.Softmax())])  # MP401 warning
++ model = tf.keras.Sequential([layers.Dense(10, activation=layers.Softmax(dtype="float32"), dtype="float32")])
+## a softmax in a Lambda
+- model = tf.keras.Sequential([layers.Dense(3), layers.Lambda(tf.nn.softmax)])  # MP401 warning
++ model = tf.keras.Sequential([layers.Dense(3), layers.Lambda(tf.nn.softmax, dtype="float32")])
 """
 
 SOUND = """

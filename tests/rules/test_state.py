@@ -92,6 +92,14 @@ LOSSES = """
 +         y_pred = tf.cast(y_pred, tf.float32)
 -         self.total.assign_add(tf.reduce_max(y_pred))  # MP403 warning
 +         self.total.assign_add(tf.reduce_max(y_pred))
+## a public loss that a class calls
+  def focal(y_true, y_pred, gamma):
++     y_pred = tf.cast(y_pred, tf.float32)
+      gamma = tf.convert_to_tensor(gamma, dtype=tf.float32)
+      return (1 - y_pred) ** gamma  # MP403 warning
+  class Focal(tf.keras.losses.Loss):
+      def call(self, y_true, y_pred):
+          return focal(y_true, y_pred, 2.0)
 """
 
 CONFIGS = """
@@ -196,6 +204,17 @@ SOUND = """
   def build(self, shape):
       self.a = layers.Dense(4, dtype="float32")
       self.b = layers.Dense(4, dtype=self.dtype_policy)
+## a layer that is float32 by default stays pinned
+  class Spline(tf.keras.layers.Layer):
+      def __init__(self, dtype=tf.float32, **kwargs):
+          super().__init__(dtype=dtype, **kwargs)
+  class Block(tf.keras.layers.Layer):
+      def build(self, shape):
+          self.spline = Spline(dtype=self.dtype)
+## a layer without weights may be given the compute dtype
+  def __init__(self):
+      super().__init__()
+      self.drop = layers.Dropout(0.1, dtype=self.compute_dtype)
 """
 
 

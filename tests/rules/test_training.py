@@ -45,6 +45,24 @@ SCALING = """
           loss = model(batch)
       grads = tape.gradient(loss, model.trainable_weights)  # MP501 note advice
       opt.apply_gradients(zip(grads, model.trainable_weights))
+## a step on Keras 3 [keras=3]
+  keras.mixed_precision.set_global_policy("mixed_float16")
+  class Net(keras.Model):
+      def train_step(self, data):
+          with tf.GradientTape() as tape:
+              loss = self.compute_loss(y=data[1], y_pred=self(data[0]))
+-         grads = tape.gradient(loss, self.trainable_weights)  # MP501 error unsafe
++             scaled_loss = self.optimizer.scale_loss(tf.cast(loss, tf.float32))
++         grads = tape.gradient(scaled_loss, self.trainable_weights)
+          self.optimizer.apply(grads, self.trainable_weights)
+## a loop at the top of a script
+  tf.keras.mixed_precision.set_global_policy("mixed_float16")
+  model, opt = tf.keras.Sequential([layers.Dense(1, dtype="float32")]), tf.keras.optimizers.SGD()
+  for batch in tf.data.Dataset.range(4):
+      with tf.GradientTape() as tape:
+          loss = model(batch)
+      grads = tape.gradient(loss, model.trainable_weights)  # MP501 error advice
+      opt.apply_gradients(zip(grads, model.trainable_weights))
 """
 
 REMOVED = """
@@ -92,6 +110,9 @@ LATE = """
   for units in (4, 8):
       keras.backend.clear_session()  # MP503 warning advice
       dense = keras.layers.Dense(units)
+## after a pretrained model is made
+  model = tf.keras.applications.ResNet50()
+  tf.keras.mixed_precision.set_global_policy("mixed_float16")  # MP503 warning advice
 """
 
 SOUND = """
@@ -141,6 +162,12 @@ SOUND = """
   tf.keras.mixed_precision.set_global_policy("mixed_float16")
   tf.keras.backend.clear_session()
   dense = layers.Dense(4)
+## a float32 model for comparison
+  def build():
+      return layers.Dense(4)
+  plain = build()
+  tf.keras.mixed_precision.set_global_policy("mixed_float16")
+  mixed = build()
 """
 
 

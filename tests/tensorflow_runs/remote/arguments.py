@@ -68,6 +68,9 @@ _CONVOLUTION = {
 
 # By op, where the usual ones will not do. A name that the function does not have is left out.
 SPECIAL = {
+    "einops.rearrange": {"pattern": "a b -> b a"},
+    "einops.repeat": {"pattern": "a b -> a b 2"},
+    "einops.reduce": {"pattern": "a b -> a", "reduction": "sum"},
     **_convolutions(1),
     **_convolutions(2),
     **_convolutions(3),

@@ -3,6 +3,7 @@
 import inspect
 from functools import reduce
 
+import einops
 import numpy as np
 
 from remote.arguments import MATRIX, SPECIAL, USUAL, Floats
@@ -21,8 +22,9 @@ def measure(name, operands, float32_only, takes_dtype):
 
 def _functions(name):
     top, _, rest = name.partition(".")
-    if top == "keras":
-        return {name: _find(keras, rest)} if _find(keras, rest) else {}
+    if top != "tf":
+        found = _find({"keras": keras, "einops": einops}[top], rest)
+        return {name: found} if found else {}
     for root, prefix in ((tf, "tf."), (tf.compat.v1, "tf.compat.v1.")):
         found = {_find(root, space + rest): prefix + space + rest for space in _FLATTENED}
         if functions := {path: function for function, path in found.items() if callable(function)}:

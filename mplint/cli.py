@@ -85,7 +85,7 @@ def _patterns_option(name: str, help: str) -> Callable[[F], F]:
 @click.option("-q", "--quiet", is_flag=True, help="Print findings and errors only.")
 @click.option("-v", "--verbose", is_flag=True, help="Say how much was analysed, and where it gave up.")
 @click.option("--config", type=_FILE, help="Take all settings from this file.")
-@click.option("--isolated", is_flag=True, help="Read no settings file.")
+@click.option("--isolated", is_flag=True, help="Read no settings or dependencies.")
 @click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes. Default: one a core.")
 @click.option("-n", "--no-cache", is_flag=True, envvar="MPLINT_NO_CACHE", help="Neither read nor write the cache.")
 @click.option(

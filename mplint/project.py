@@ -25,6 +25,7 @@ class Project:
     def __init__(self, flags: Mapping[str, Any], *, config: Path | None = None, isolated: bool = False) -> None:
         self.cwd = Path.cwd()
         self._flags = settings.checked(flags)
+        self._isolated = isolated
         self._search = not (config or isolated)
         named = settings.read(absolute(config)) if config else None
         self._fallback = (replace(named, root=self.cwd) if named else Settings(self.cwd)).with_flags(self._flags)
@@ -44,7 +45,7 @@ class Project:
         for pattern, prefixes in chosen.per_file_ignores.items():
             if matches((pattern.removeprefix("!"),), chosen.root, str(path)) != pattern.startswith("!"):
                 codes -= catalogue.expand(prefixes)
-        declared = None if chosen.keras else self._declared_keras(folder)
+        declared = None if chosen.keras or self._isolated else self._declared_keras(folder)
         key = chosen, codes, declared
         if key not in self._options:
             target = Target(chosen.keras, declared, tuple(POLICIES[p] for p in chosen.policy), chosen.layer_bases)

@@ -120,7 +120,7 @@ def _tensor_parameter(m: Machine, function: Function, param: cst.Param, dtype: D
     geometry = dtype == "caller" and conventions.GEOMETRY_PARAMETER.search(name)
     if geometry or conventions.INTEGER_PARAMETER.search(name) or _is_said_not_half(function.node, name):
         return join(default, UNKNOWN)
-    cast_by_keras = dtype in ("compute", "float32") and (first or not conventions.SIZE_PARAMETER.search(name))
+    cast_by_keras = dtype in ("compute", "float32") and (first or not conventions.NUMBER_PARAMETER.search(name))
     evident = cast_by_keras or _is_named_as_tensor(function, name) or _has_shape(function, name)
     # Through `compile`, Keras 2 casts `y_true` to the dtype of the predictions. Other labels are what they were.
     if conventions.LABEL_PARAMETER.match(name) and not (name == conventions.LABELS and 2 in m.facts.versions):

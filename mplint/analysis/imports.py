@@ -22,7 +22,16 @@ _PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 _NUMBERS = {"pi": math.pi, "e": math.e, "tau": math.tau, "inf": math.inf, "Inf": math.inf}
 _NAMESPACES = frozenset({"tf", "keras", "keras.backend", "keras.ops", "keras.layers", "keras.random", "keras.Input"})
 _SETTINGS = frozenset({"keras.backend.floatx", "keras.backend.epsilon", "keras.backend.standardize_dtype"})
-_HELPERS = frozenset({"keras.backend.result_type", "keras.ops.shape", "tf.Variable", "tf.cond", "tf.while_loop"})
+_HELPERS = frozenset(
+    {
+        "keras.backend.result_type",
+        "keras.backend.promote_to_float_dtype",
+        "keras.ops.shape",
+        "tf.Variable",
+        "tf.cond",
+        "tf.while_loop",
+    }
+)
 
 
 def search_roots(path: Path, files: Files) -> list[Path]:

@@ -163,7 +163,7 @@ FUNCTIONS: dict[str, Handler] = {
     **_each(_constant(OTHER), "keras.backend.image_data_format keras.backend.backend"),
     **_each(_first_argument, "tf.function tf.recompute_grad"),
     **_each(partial(_dtype, form="object"), "tf.as_dtype"),
-    **_each(partial(_dtype, form="string"), "keras.backend.standardize_dtype"),
+    **_each(partial(_dtype, form="string"), "keras.backend.standardize_dtype keras.backend.promote_to_float_dtype"),
     **_each(_finfo, "numpy.finfo ml_dtypes.finfo tf.experimental.numpy.finfo"),
     **_each(partial(_dtype, form="policy"), "keras.mixed_precision.Policy keras.mixed_precision.experimental.Policy"),
     **_each(

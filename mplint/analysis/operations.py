@@ -157,9 +157,11 @@ def _from_python(m: Machine, step: Step) -> list[Tensor]:
         return [Tensor("unknown")]
     if "float" in kinds:
         return [Tensor("float32", origin)]
-    if kinds & {"setting", "numpy"} and step.op.effect != "range" and not (step.op.effect == "move" and "?" in kinds):
+    # A setting that is only rearranged may well be a weight that was handed to the constructor.
+    rearranged = step.op.effect == "move" and "setting" in kinds and step.op.operands != ("value",)
+    if kinds & {"setting", "numpy"} and step.op.effect != "range" and not rearranged:
         return [Tensor("float32", origin, traits=_GUESSED)]
-    return [Tensor("unknown" if "?" in kinds else "bool" if kinds == {"bool"} else "int")]
+    return [Tensor("unknown" if "?" in kinds or rearranged else "bool" if kinds == {"bool"} else "int")]
 
 
 def _reconcile(m: Machine, step: Step, lead: list[Tensor], results: list[Tensor]) -> list[Tensor]:

@@ -12,17 +12,19 @@ INTEGER_PARAMETER = _words(
     "ids?|index|indices|indexes|idxs?|tokens?|lengths?|lens?|positions?|steps?|classes|paddings|seeds?|segments?"
 )
 _SIZES = "shapes?|sizes?|dims?|axis|axes|rank|width|height|units|channels|heads|count|strides?"
-SIZE_PARAMETER = re.compile(rf"^(num|n|nb)_|{_words(_SIZES).pattern}", re.IGNORECASE)
+_SETTINGS = "eps|epsilon|temperature|theta|period"
+# These are Python numbers even in `call`, where a `scale` or a `shift` may well be a tensor.
+NUMBER_PARAMETER = re.compile(r"^(num|n|nb)_|" + _words(f"{_SIZES}|{_SETTINGS}").pattern, re.IGNORECASE)
 SCALAR_PARAMETER = re.compile(
     r"^(num|n|nb|max|min|is|use|do|return)_|^([ijnd]|params)$|"
     + _words(
-        f"{_SIZES}|depth|filters|"
-        "rates?|ratios?|factors?|scales?|scaling|eps|epsilon|alpha|beta|gamma|lambda|lam|sigma|tau|std|stddev|"
-        "temperature|threshold|thresh|margin|momentum|decay|smooth|smoothing|prob|probability|p|lr|power|order|"
+        f"{_SIZES}|{_SETTINGS}|depth|filters|"
+        "rates?|ratios?|factors?|scales?|scaling|alpha|beta|gamma|lambda|lam|sigma|tau|std|stddev|"
+        "threshold|thresh|margin|momentum|decay|smooth|smoothing|prob|probability|p|lr|power|order|"
         "coeff?|coefficient|multiplier|offset|shift|delta|radius|level|magnitude|range|limit|start|stop|end|"
         "min|max|minval|maxval|low|high|lower|upper|val|value|constant|weight|degrees|angle|fill|replace|"
         "name|mode|method|format|type|config|hparams|options|args|kwargs|training|flag|fn|func|function|"
-        "activation|layer|model|optimizer|initializer|path|key"
+        "activation|layer|model|optimizer|initializer|path|key|variables|vars"
     ).pattern,
     re.IGNORECASE,
 )

@@ -24,7 +24,7 @@ _REWRITES = [
     (r"^keras\.backend\.(numpy|nn|math|linalg|core)\.", "keras.ops."),
     (r"^keras\.backend\.convert_to_tensor$", "keras.ops.convert_to_tensor"),
     (r"^keras\.backend\.tensorflow\.(ops\.)?core\.(cast|convert_to_tensor)$", r"keras.ops.\2"),
-    (r"^keras\.backend\.common\.(\w+\.)?(standardize_dtype|result_type)$", r"keras.backend.\2"),
+    (r"^keras\.backend\.common\.(\w+\.)?(standardize_dtype|result_type|promote_to_float_dtype)$", r"keras.backend.\2"),
     (r"^keras\.(backend\.)?random(\.random)?\.", "keras.random."),
     (r"^keras\.ops\.(numpy|nn|math|linalg|core)\.", "keras.ops."),
     (r"^keras\.((engine|models|layers)\.([a-z_0-9]+\.)*)?(Model|Sequential|Functional|Input|InputSpec)$", r"keras.\4"),

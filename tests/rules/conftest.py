@@ -1,9 +1,3 @@
 import pytest
 
 pytest.register_assert_rewrite("snippets")
-
-
-@pytest.fixture(autouse=True)
-def outside_any_project(tmp_path, monkeypatch):
-    """This project's own dependencies would settle the Keras version."""
-    monkeypatch.chdir(tmp_path)

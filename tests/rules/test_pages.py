@@ -11,12 +11,6 @@ CODES = sorted(rule.CODE for rule in RULES)
 SECTIONS = ["What it does", "Why is this bad", "Example", "Use instead", "Fix safety", "Known limits"]
 
 
-@pytest.fixture(autouse=True)
-def outside_any_project(tmp_path, monkeypatch):
-    """This project's own dependencies would settle the Keras version."""
-    monkeypatch.chdir(tmp_path)
-
-
 def page(code):
     return catalogue.rules()[code].page
 

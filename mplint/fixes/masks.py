@@ -71,6 +71,18 @@ def bound_factor(writer: Writer, product: cst.CSTNode, half: Tensor, meeting: cs
     raise NoFixError
 
 
+def bound_both_ways(writer: Writer, node: cst.CSTNode, witness: Witness) -> None:
+    """For a mask whose use is not in sight, and so whose sign is not known."""
+    limit = f"float({_as_object(writer, witness)}.max) / 2"
+    if limit in writer.tree.code(node) or writer.shadows("float"):
+        raise NoFixError
+    writer.call_on(node, "clip_by_value", f"-{limit}, {limit}")
+
+
+def _as_object(writer: Writer, witness: Witness) -> str:
+    return witness.text if witness.is_object else f"{writer.function('as_dtype', 'tf')}({witness.text})"
+
+
 def bound(writer: Writer, node: cst.CSTNode, sign: int, witness: Witness, *, python: bool, room: bool) -> None:
     """Limit a value to the dtype's range, or with `room` to half of it."""
     if writer.family == "keras.ops":  # `dtype.min` exists on TensorFlow tensors only
@@ -84,8 +96,7 @@ def bound(writer: Writer, node: cst.CSTNode, sign: int, witness: Witness, *, pyt
             unlimited = f"float({writer.quoted('-inf' if sign < 0 else 'inf')})"
             writer.call_on(node, "maximum" if sign < 0 else "minimum", f"{limit} if {test} else {unlimited}")
         return
-    dtype = witness.text if witness.is_object else f"{writer.function('as_dtype', 'tf')}({witness.text})"
-    limit = f"float({dtype}.{'min' if sign < 0 else 'max'}){' / 2' * room}"
+    limit = f"float({_as_object(writer, witness)}.{'min' if sign < 0 else 'max'}){' / 2' * room}"
     if limit in writer.tree.code(node):
         raise NoFixError  # that limit is there, and has not helped
     if any(writer.shadows(name) for name in (("float", "max" if sign < 0 else "min") if python else ("float",))):

@@ -76,7 +76,10 @@ def _limit(facts: Facts, step: Step, operand: Operand, size: float, half: Tensor
     if any(tensor.dtype == "unknown" for tensor in those(operand.value, Tensor)):
         return masks.bound_factor(writer, operand.node, half, step.node, room=room)
     witness, sign = dtype_of(writer, half, step.node, operand.node), masks.sign_of(step, operand, size)
-    masks.bound(writer, operand.node, sign, witness, python=is_python(operand.value), room=room)
+    if step.op.effect == "layer" and writer.family == "tf" and not is_python(operand.value):
+        masks.bound_both_ways(writer, operand.node, witness)
+    else:
+        masks.bound(writer, operand.node, sign, witness, python=is_python(operand.value), room=room)
     return writer.finish(f"limit it to what `{witness.text}` can hold")
 
 

@@ -98,6 +98,13 @@ OVERFLOWS = """
 -     s = s + tf.cast(m, s.dtype) * -1e9  # MP301 error
 +     s = s + tf.cast(m, s.dtype) * max(-1e9, float(s.dtype.min) / 2)
       return tf.nn.softmax(s / 0.1)
+## a mask that a sub-layer casts is limited both ways
+  def __init__(self):
+      super().__init__()
+      self.add = layers.Add()
+  def call(self, x, kinds):
+-     return self.add([x, (1.0 - tf.cast(kinds, tf.float32)) * -1e8])  # MP301 error
++     return self.add([x, tf.clip_by_value((1.0 - tf.cast(kinds, tf.float32)) * -1e8, -float(tf.as_dtype(self.compute_dtype).max) / 2, float(tf.as_dtype(self.compute_dtype).max) / 2)])
 """
 
 GUARDS = """

@@ -66,7 +66,7 @@ def _inherit(m: Machine, cls: Class, node: cst.BaseExpression) -> None:
     elif role is None and not any(NEUTRAL_BASES.match(ref.name) for ref, _ in refs):
         cls.opaque = True
         m.give_up(node, f"the base class `{dotted(node) or '...'}` could not be resolved")
-    if role and cls.role in ("plain", "module"):
+    if role and cls.role in ("plain", "module", "foreign"):
         cls.outside, cls.role = outside, role
 
 

@@ -160,7 +160,7 @@ def _is_pipeline(m: Machine, name: str) -> bool:
 
 def _run_class(m: Machine, cls: Class) -> None:
     _start(m)
-    if prepared(m, cls).role == "test" or (cls.role == "hook" and not NAMES_HALF.search(m.facts.module.tree.text)):
+    if prepared(m, cls).role == "foreign" or (cls.role == "hook" and not NAMES_HALF.search(m.facts.module.tree.text)):
         return  # no half value comes to these
     made = m.instances.get(cls, [])
     if cls.role in ("layer", "model") and made and all(map(_is_pinned_on_purpose, made)):

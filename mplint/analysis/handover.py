@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import libcst as cst
+
 from mplint.analysis.facts import Clash, Facts
 from mplint.analysis.frames import CallSite, Frame, Operand, Step
 from mplint.analysis.syntax import name_of
@@ -26,8 +28,17 @@ def handed_over(facts: Facts) -> Iterator[Clash]:
             partner = Operand(*half) if half else Operand((clash.half_atom,), None)
             op = replace(DECLARED, name=f"tf.{name_of(callee.function) or 'lambda'}")
             step = Step(op, site.node, site.frame, [Operand(*wide)], {})
+            if half and _only_wraps(callee, clash.step):  # then the call can be widened as that op would be
+                step = replace(step, op=replace(op, effect=clash.step.op.effect), result=clash.step.result)
+                step.operands = [Operand(*arg) for arg in args if arg is wide or arg is half]
             atom = wides(wide.value)[0]._replace(size=clash.wide_atom.size)
-            yield Clash(step, step.operands[0], partner, atom, halves(partner.value)[0])
+            mine = next(operand for operand in step.operands if operand.node is wide.node)
+            yield Clash(step, mine, partner, atom, halves(partner.value)[0])
+
+
+def _only_wraps(callee: Frame, step: Step) -> bool:
+    plain = all(type(operand.node) is cst.Name for operand in step.operands) and len(step.operands) == 2
+    return plain and any(returned.node is step.node for returned in callee.returns)
 
 
 def _call_from_checked(frame: Frame) -> tuple[CallSite, Frame] | None:

@@ -57,8 +57,10 @@ def inherit(step: Step, result: Tensor) -> Tensor:
         traits.add("count")
     if effect == "clamp" and any(is_python(o.value) and not all(map(is_huge, sizes(o.value))) for o in step.operands):
         traits.add("limited")
-    if "mask" in traits and effect in ("add", "subtract", "multiply", "select") and not _only_masks(step, per_operand):
+    if "mask" in traits and effect in ("add", "subtract", "multiply", "select") and not _all_have("mask", step):
         traits.discard("mask")
+    if "extent" in traits and effect in ("add", "subtract", "clamp") and not _all_have("extent", step, or_python=True):
+        traits.discard("extent")
     if result.dtype == "float32":
         if "upcast" in before and effect not in _BOUNDED:
             traits.add("upcast")
@@ -87,9 +89,10 @@ def traits_of(value: Value) -> frozenset[Trait]:
     return found
 
 
-def _only_masks(step: Step, per_operand: list[frozenset[Trait]]) -> bool:
-    pairs = zip(step.operands, per_operand, strict=True)
-    return all("mask" in traits or all(map(_is_constant, operand.value)) for operand, traits in pairs)
+def _all_have(trait: Trait, step: Step, *, or_python: bool = False) -> bool:
+    """Constants aside."""
+    lacking = (operand.value for operand in step.operands if trait not in traits_of(operand.value))
+    return all(all(map(_is_constant, value)) or (or_python and is_python(value)) for value in lacking)
 
 
 def _is_constant(atom: Atom) -> bool:

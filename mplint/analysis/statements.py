@@ -158,10 +158,13 @@ def _class(m: Machine, node: cst.ClassDef) -> bool:
 
 
 def _bind_import(m: Machine, name: str, ref: Ref, node: cst.ImportAlias) -> None:
-    m.bind(name, (ref,), node)
+    # Shared utilities import whichever framework they are asked for. Following that would make every file matter.
+    optional = m.frame.function is not None and not m.frame.module.checked
+    in_framework = ref.dotted.partition(".")[0] in FRAMEWORKS
+    m.bind(name, UNKNOWN if optional and (ref.place or in_framework) else (ref,), node)
     if m.frame.module.checked and ref.place and not m.facts.imports_policy:
         m.facts.imports_policy = imports.sets_policy(m, ref.place)
-    if m.frame.module.checked and ref.dotted.partition(".")[0] in FRAMEWORKS:
+    if m.frame.module.checked and in_framework:
         m.frame.module.aliases[name] = ref
         if ref.name.startswith(REMOVED_POLICY_API):
             m.facts.removed_names.append((Place(m.frame, node), ref))

@@ -37,7 +37,9 @@ TENSOR_PARAMETER = re.compile(
     re.IGNORECASE,
 )
 # Coordinates in pixels do not survive half precision, so callers keep them in float32.
-GEOMETRY_PARAMETER = _words("b?box(es)?|boxlists?|anchors?|rois|coord(inate)?s|keypoints|points")
+GEOMETRY_PARAMETER = _words(
+    "b?box(es)?|boxlists?|anchors?|rois|coord(inate)?s|keypoints|points|translations|transforms"
+)
 STEP_FUNCTION = re.compile(r"(train|training|test|validation|eval|predict|inference)_step$")  # these get batches
 DTYPE_PARAMETER = _words("dtype")
 INTEGER_DTYPE_PARAMETER = _words("(index|indices|ids?|int|keys?|labels?|tokens?|vocab|vocabulary)_dtype")

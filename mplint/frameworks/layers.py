@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-Role = Literal["layer", "model", "loss", "metric", "module", "hook", "test", "plain"]
+Role = Literal["layer", "model", "loss", "metric", "module", "hook", "foreign", "plain"]
 
 # The first match gives the role of an outside class. A hook works on float32 variables or outside the model.
 ROLES: list[tuple[re.Pattern[str], Role]] = [
@@ -14,7 +14,7 @@ ROLES: list[tuple[re.Pattern[str], Role]] = [
     (re.compile(r"keras\.(regularizers|constraints|initializers|optimizers|callbacks|utils)\.(\w+\.)*[A-Z]"), "hook"),
     (re.compile(r"tf\.(optimizers|initializers|train|data)\.(\w+\.)*[A-Z]"), "hook"),
     (re.compile(r"tf\.Module$"), "module"),  # it ignores the policy unless it asks for it
-    (re.compile(r".*\bTestCase$"), "test"),
+    (re.compile(r".*\bTestCase$|(torch\.nn|flax\.linen|flax\.nnx)\.Module$"), "foreign"),  # never analysed
     (re.compile(r"transformers\.(\w+\.)*TFPreTrainedModel$"), "model"),
     (re.compile(r"keras_(hub|nlp|cv)\.models\.(Backbone|Task)$|tensorflow_recommenders\.(models\.)?Model$"), "model"),
     (re.compile(r"(tensorflow_addons|keras_hub|keras_nlp|keras_cv|larq)\.layers\.[A-Z]\w*$"), "layer"),

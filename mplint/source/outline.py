@@ -32,7 +32,8 @@ class Outline:
 
     def _scan(self, nodes: Iterable[ast.AST], parameters: Iterable[str] | None = None) -> set[Dotted]:
         """The names that are read. With `parameters` the nodes are a function's body, and its locals are left out."""
-        reads, stored, declared = set(), set(parameters or ()), set()
+        declared: set[str] = set()
+        reads, stored = set(), set(parameters or ())
         pending = list(nodes)
         while pending:
             node = pending.pop()
@@ -51,7 +52,9 @@ class Outline:
             elif type(node) is ast.Import or type(node) is ast.ImportFrom:
                 for name, source in _imports(node):
                     self.imports[name].append(source)
-                    declared.add(name)
+                    # What a function imports for itself is not followed from other files, as in the analysis.
+                    (declared if parameters is None else stored).add(name)
+                    self.reads.update([(name,)] if parameters is not None else [])
             elif type(node) is ast.Global:
                 declared.update(node.names)
             elif type(node) is not ast.Constant:

@@ -235,6 +235,15 @@ def write(root, files):
         (root / name).write_text(MARK.sub("", text))
 
 
+def test_a_call_that_only_wraps_an_op_is_widened_as_that_op(tmp_path):
+    head = "import tensorflow as tf\nfrom wrappers import div\ndef pool(x, ids):\n    return "
+    write(tmp_path, {"wrappers.py": "import tensorflow as tf\ndef div(x, y):\n    return tf.divide(x, y)\n"})
+    write(tmp_path, {"model.py": head + "div(tf.abs(x), tf.cast(ids, tf.float32) + 1e-8)\n"})
+    assert fix_path(tmp_path) == []
+    widened = "tf.cast(div(tf.cast(tf.abs(x), tf.float32), tf.cast(ids, tf.float32) + 1e-8), x.dtype)\n"
+    assert (tmp_path / "model.py").read_text() == head + widened
+
+
 @each(PROJECTS)
 def test_findings_are_the_same_for_a_folder_a_file_and_its_text(case, tmp_path):
     write(tmp_path, case.files)

@@ -23,6 +23,7 @@ LIBRARY = {
     "app/base.py": BASE + "\n    def noise(self):\n        return tf.ones(3)\n",
     "app/middle.py": "from app import base\n\n\nclass Middle(base.Base):\n    pass\n",
     "app/helpers.py": "from .compat import T\ndef make(v):\n    return T.constant(v)\ndef plain():\n    return 1\n",
+    "app/lazy.py": "def make(v):\n    import tensorflow as tf\n    return tf.constant(v)\n",
     "app/cycle.py": "from .cycle import *\nfrom .cycle.a import b as a\n",
 }
 NOISY = "\n\nclass A(Middle):\n    def call(self, x):\n        return x + self.noise()\n"
@@ -35,12 +36,14 @@ RELEVANT = {
     "app/beside_torch.py": "import torch\nfrom .middle import Middle" + NOISY,
     "app/unresolved.py": BODY.format("tf.constant"),
     "app/injected.py": "K = None" + BODY.format("K.constant"),
+    "app/inner.py": "def f(x):\n    from . import helpers\n    return x * helpers.make(0.5)\n",
     "app/same_line.py": "import os, tensorflow as flow" + BODY.format("flow.constant"),
 }
 IRRELEVANT = {
     "app/words.py": '"""Nothing of tensorflow or keras."""\n\n\ndef f(layers, K):\n    return layers.depth * K\n',
     "app/constant.py": "from .compat import LIMIT\nfrom .helpers import plain\n\nx = plain() * LIMIT\n",
     "app/pytorch.py": "import torch\nfrom .helpers import make\n\nx = make\n",
+    "app/optional.py": "from .lazy import make" + BODY.format("make"),
     "app/circular.py": "from .cycle import a, c\n\nx = a.b + c\n",
 }
 

@@ -28,6 +28,11 @@ def check(text: str, path: Path | None, target: Target, files: Files, *, notes: 
 
 def _reports_by_fault(worlds: list[Facts], notes: bool) -> Iterable[list[tuple[str, Report, Facts]]]:
     reports = [(rule.CODE, report, facts) for rule in RULES for facts in worlds for report in rule.check(facts)]
+    # A clash within a stretch that another clash's fix keeps in float32 goes away with that fix.
+    widened = {
+        step for _, report, _ in reports if report.cause and report.fix and report.fix.safe for step in report.settles
+    }
+    reports = [(code, r, facts) for code, r, facts in reports if not r.cause or r.settles or r.step not in widened]
     found: dict[cst.CSTNode, list[tuple[str, Report, Facts]]] = {}
     settled: set[cst.CSTNode] = set()
     # A step has one finding, and so has a cause that shows in several worlds, or their fixes would pile up.

@@ -7,12 +7,12 @@ from pathlib import Path
 from mplint.analysis.entries import run_module
 from mplint.analysis.facts import Facts
 from mplint.analysis.frames import Module, World
-from mplint.analysis.imports import search_roots
 from mplint.analysis.interpreter import Interpreter
 from mplint.finding import Target
 from mplint.frameworks.conventions import TEST_FILE, TEST_FOLDERS, TEST_TEXT
 from mplint.frameworks.names import KERAS_2_ONLY, KERAS_2_PACKAGE, KERAS_3_ONLY
 from mplint.source.files import Files
+from mplint.source.roots import search_roots
 from mplint.source.tree import Tree
 
 

@@ -15,10 +15,8 @@ from mplint.analysis.values import ANYTHING, NOTHING, UNBOUND, UNKNOWN, DType, D
 from mplint.frameworks import OPS
 from mplint.frameworks.layers import ROLES
 from mplint.frameworks.names import CUSTOMARY_NAMES, DTYPE_NAMES, FRAMEWORKS, SETS_FLOAT16_POLICY, UNMISTAKABLE_NAMES
-from mplint.source.files import Files
 from mplint.source.tree import Tree, UncheckableError, tree_of
 
-_PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 _NUMBERS = {"pi": math.pi, "e": math.e, "tau": math.tau, "inf": math.inf, "Inf": math.inf}
 _NAMESPACES = frozenset({"tf", "keras", "keras.backend", "keras.ops", "keras.layers", "keras.random", "keras.Input"})
 _SETTINGS = frozenset({"keras.backend.floatx", "keras.backend.epsilon", "keras.backend.standardize_dtype"})
@@ -32,21 +30,6 @@ _HELPERS = frozenset(
         "tf.while_loop",
     }
 )
-
-
-def search_roots(path: Path, files: Files) -> list[Path]:
-    """Where absolute imports are looked for: above the file's package, and up to the project's top."""
-    folder = path.parent
-    while files.exists(folder / "__init__.py") and folder != folder.parent:
-        folder = folder.parent
-    roots = []
-    for ancestor in (folder, *folder.parents):
-        roots.append(ancestor)
-        if ancestor.name in ("site-packages", "dist-packages"):
-            return roots
-        if any(files.exists(ancestor / marker) for marker in _PROJECT_MARKERS):
-            return [*roots, ancestor / "src"]
-    return roots[:3]  # with no top in sight, allow for packages that have no __init__.py
 
 
 def import_name(m: Machine, name: str) -> Ref:

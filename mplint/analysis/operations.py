@@ -182,7 +182,7 @@ def _reconcile(m: Machine, step: Step, lead: list[Tensor], results: list[Tensor]
     if op.effect in ("random", "mask") and not op.promotes and len(results) == 1:
         made = Operand((first,), step.node)
         for operand in step.operands:
-            if first.dtype == "float32" and half and halves(operand.value):
+            if first.dtype == "float32" and half and any("doubtful" not in t.traits for t in halves(operand.value)):
                 m.facts.clashes.append(Clash(step, made, operand, first, half[0]))
                 return [_like(step, half[0])]
             if first.dtype in HALVES and wide and not half and wides(operand.value) and "dtype" in step.named:

@@ -16,7 +16,7 @@ _SETTINGS = "eps|epsilon|temperature|theta|period"
 # These are Python numbers even in `call`, where a `scale` or a `shift` may well be a tensor.
 NUMBER_PARAMETER = re.compile(r"^(num|n|nb)_|" + _words(f"{_SIZES}|{_SETTINGS}").pattern, re.IGNORECASE)
 SCALAR_PARAMETER = re.compile(
-    r"^(num|n|nb|max|min|is|use|do|return)_|^([ijnd]|params)$|"
+    r"^(num|n|nb|max|min|is|use|do|return)_|^([ijnd]|num|params)$|"
     + _words(
         f"{_SIZES}|{_SETTINGS}|depth|filters|"
         "rates?|ratios?|factors?|scales?|scaling|alpha|beta|gamma|lambda|lam|sigma|tau|std|stddev|"

@@ -126,6 +126,15 @@ DEFAULTS = """
       def call(self, x):
 -         return rearrange(tf.eye(4), "i j -> () i j") - x  # MP104 error
 +         return rearrange(tf.eye(4, dtype=x.dtype), "i j -> () i j") - x
+## a sinusoidal embedding in a Lambda
+  def embed(x):
+      frequencies = tf.exp(tf.linspace(tf.math.log(1.0), tf.math.log(1000.0), 16))
+      speeds = 2.0 * math.pi * frequencies
+-     embeddings = tf.concat([tf.sin(speeds * x), tf.cos(speeds * x)], axis=3)  # MP104 error
++     embeddings = tf.concat([tf.cast(tf.sin(speeds * tf.cast(x, tf.float32)), x.dtype), tf.cast(tf.cos(speeds * tf.cast(x, tf.float32)), x.dtype)], axis=3)
+      return embeddings
+  noise = layers.Input(shape=(1, 1, 1))
+  out = layers.Lambda(embed)(noise)
 """
 
 VARIABLE_DTYPES = """
@@ -226,6 +235,17 @@ MISSING_CASTS = """
   def call(self, x):
 -     return K.dot(x, self.kernel_i)  # MP106 error
 +     return K.dot(x, K.cast(self.kernel_i, x.dtype))
+## a clash within a widened stretch needs no fix of its own
+  class Critic(tf.keras.Model):
+      def __init__(self):
+          super().__init__()
+          self.generator = layers.Dense(4)
+      def train_step(self, real):
+          fake = self.generator(tf.random.normal([4, 4]))
+          alpha = tf.random.normal([4, 1])
+-         diff = fake - real  # MP106 warning
++         diff = tf.cast(fake, tf.float32) - real
+          return real + alpha * diff
 """
 
 SOUND = """
@@ -303,6 +323,9 @@ SOUND = """
       self.dense = layers.Dense(4, dtype="float32" if wide else None)
   def call(self, x):
       return self.dense(x) + self.table
+## a spread that a caller gives is a number
+  def jitter(images, noise):
+      return tf.random.normal(images.shape, stddev=noise)
 """
 
 

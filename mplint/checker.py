@@ -15,6 +15,7 @@ from mplint.rules.report import Report
 from mplint.source.files import Files
 from mplint.source.tree import Tree, tree_of
 
+_PRIORITY = {rule.CODE: index for index, rule in enumerate(RULES)}
 _SUREST_FIRST = ("error", "warning", "note")
 
 
@@ -26,18 +27,21 @@ def check(text: str, path: Path | None, target: Target, files: Files, *, notes: 
     return sorted(findings, key=lambda finding: (finding.start, finding.end, finding.code)), _coverage(tree, worlds)
 
 
+def _reports(facts: Facts) -> list[tuple[str, Report]]:
+    """Without the clashes inside a stretch that the fix of another clash keeps in float32."""
+    reports = [(rule.CODE, report) for rule in RULES for report in rule.check(facts)]
+    widening = (report for _, report in reports if report.cause and report.fix and report.fix.safe)
+    widened = {step for report in widening for step in report.settles}
+    return [(code, each) for code, each in reports if not each.cause or each.settles or each.step not in widened]
+
+
 def _reports_by_fault(worlds: list[Facts], notes: bool) -> Iterable[list[tuple[str, Report, Facts]]]:
-    reports = [(rule.CODE, report, facts) for rule in RULES for facts in worlds for report in rule.check(facts)]
-    # A clash within a stretch that another clash's fix keeps in float32 goes away with that fix.
-    widened = {
-        step for _, report, _ in reports if report.cause and report.fix and report.fix.safe for step in report.settles
-    }
-    reports = [(code, r, facts) for code, r, facts in reports if not r.cause or r.settles or r.step not in widened]
+    reports = [(code, report, facts) for facts in worlds for code, report in _reports(facts)]
     found: dict[cst.CSTNode, list[tuple[str, Report, Facts]]] = {}
     settled: set[cst.CSTNode] = set()
     # A step has one finding, and so has a cause that shows in several worlds, or their fixes would pile up.
     places: dict[object, cst.CSTNode] = {}
-    for code, report, facts in sorted(reports, key=lambda each: each[1].severity == "note"):
+    for code, report, facts in sorted(reports, key=lambda each: (each[1].severity == "note", _PRIORITY[each[0]])):
         keys = [report.step, *((report.cause, other.world) for other in worlds if other is not facts and report.cause)]
         node = next((places[key] for key in keys if key in places), report.node)
         if (node in found or report.step not in settled) and (notes or report.severity != "note"):

@@ -1,6 +1,8 @@
 """What the analysis hands to the rules."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import libcst as cst
@@ -58,7 +60,7 @@ class Place(NamedTuple):
     node: cst.CSTNode
 
 
-@dataclass
+@dataclass(eq=False)
 class Facts:
     world: World
     module: Module
@@ -78,3 +80,16 @@ class Facts:
     events: list[Event] = field(default_factory=list)
     relied_on: set[Origin] = field(default_factory=set)  # float32 that some other float32, or an op, needs
     gaps: dict[cst.CSTNode, str] = field(default_factory=dict)
+
+    @cached_property
+    def runs(self) -> dict[cst.CSTNode | None, list[Frame]]:
+        """The frames of each function."""
+        found: dict[cst.CSTNode | None, list[Frame]] = defaultdict(list)
+        for frame in self.frames:
+            found[frame.function].append(frame)
+        return found
+
+    @cached_property
+    def meetings(self) -> dict[tuple[Frame, cst.CSTNode | None], Clash]:
+        """The proved clashes, by their float32 operands."""
+        return {(clash.step.frame, clash.wide.node): clash for clash in self.clashes if clash.proved}

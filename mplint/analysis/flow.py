@@ -1,7 +1,8 @@
 """Where a value goes within one function, and where it came from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 
 import libcst as cst
 
@@ -9,11 +10,14 @@ from mplint.analysis.frames import Env, Frame, Step
 from mplint.analysis.syntax import children, target_names, walk
 from mplint.analysis.values import Value
 
+HORIZON = 64  # steps; looking further for every finding would take quadratic time in a long function
+
 
 class Flow:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self.root: cst.CSTNode = frame.function or frame.module.tree.root
+        self._around: dict[tuple[cst.CSTNode, object], cst.CSTNode | None] = {}
 
     @cached_property
     def parents(self) -> dict[cst.CSTNode, cst.CSTNode]:
@@ -58,8 +62,34 @@ class Flow:
         while parent := self.parents.get(node):
             yield (node := parent)
 
+    def nearest(self, node: cst.CSTNode | None, wanted: Callable[[cst.CSTNode], bool]) -> cst.CSTNode | None:
+        """The node itself or the first above it that is wanted."""
+        if node is None or wanted(node):
+            return node
+        if (node, wanted) not in self._around:
+            self._around[node, wanted] = self.nearest(self.parents.get(node), wanted)
+        return self._around[node, wanted]
+
     def statement(self, node: cst.CSTNode) -> cst.CSTNode:
-        return next((each for each in (node, *self.ancestors(node)) if each in self.frame.scopes), self.root)
+        return self.nearest(node, self._is_statement) or self.root
+
+    def _is_statement(self, node: cst.CSTNode) -> bool:
+        return node in self.frame.scopes
+
+    def is_tested(self, sites: Iterable[cst.CSTNode]) -> bool:
+        """Whether the function compares one of these bindings with None or the like."""
+        return not self._tested.isdisjoint(sites)
+
+    @cached_property
+    def _tested(self) -> frozenset[cst.CSTNode]:
+        tests = ((self.parents.get(read), sites) for read, sites in self.frame.reads.items())
+        return frozenset().union(
+            *(s for test, s in tests if type(test) is cst.Comparison and test not in self.frame.steps)
+        )
+
+    @cached_property
+    def adds_loss(self) -> bool:
+        return any(step.op.effect == "loss" for step in self.frame.steps.values())
 
     def scope(self, node: cst.CSTNode) -> Env:
         """The function's names as they stand before the statement that holds `node`."""
@@ -110,11 +140,12 @@ class Flow:
 
     def downstream(self, node: cst.CSTNode, through: Callable[[Step], bool]) -> Iterator[tuple[cst.CSTNode, Step]]:
         """Each step that the value reaches, with the operand by which it does, passing those that `through` allows."""
-        seen, stack = {node}, [node]
-        while stack:
+        seen, stack, steps = {node}, [node], 0
+        while stack and steps < HORIZON:
             current = stack.pop()
             following = [use for target in self.targets(current) for use in self.uses(target)]
             if step := self.consumer(current):
+                steps += 1
                 yield current, step
                 following += [step.node] if through(step) else []
             stack += (each for each in following if each not in seen)
@@ -123,7 +154,7 @@ class Flow:
     def upstream(self, node: cst.CSTNode, through: Callable[[Step], bool]) -> Iterator[Step]:
         """The steps that made the value, nearest first, passing those that `through` allows."""
         seen, queue = {node}, [node]
-        for current in queue:
+        for current in islice(queue, 3 * HORIZON):
             step = self.frame.steps.get(current)
             if step:
                 yield step
@@ -136,7 +167,7 @@ class Flow:
 
 def is_added_loss(frame: Frame, node: cst.CSTNode) -> bool:
     """Whether a value goes to `add_loss`, here or as the function's result."""
-    reached = flow_of(frame).downstream(node, lambda step: True)
+    reached = flow_of(frame).downstream(node, lambda step: True) if flow_of(frame).adds_loss else ()
     return any(step.op.effect == "loss" for _, step in reached) or returns_added_loss(frame)
 
 

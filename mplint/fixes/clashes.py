@@ -1,11 +1,12 @@
 """Choose the edit for a clash: the smallest one that leaves no value worse off."""
 
+from functools import partial
 from typing import NamedTuple
 
 import libcst as cst
 
 from mplint.analysis.facts import Clash, Facts
-from mplint.analysis.flow import returns_added_loss
+from mplint.analysis.flow import HORIZON, returns_added_loss
 from mplint.analysis.frames import Step
 from mplint.analysis.syntax import is_path, mentions
 from mplint.analysis.values import Tensor, halves, is_huge, is_python, is_tiny, sizes, those
@@ -64,16 +65,18 @@ def _partner_dtype(writer: Writer, clash: Clash, at: cst.CSTNode) -> str:
     return dtype_of(writer, clash.half_atom, clash.half.node, at).text
 
 
-def _meetings(facts: Facts, clash: Clash) -> dict[cst.CSTNode, cst.CSTNode]:
-    """The float32 operands in this function that meet half, with their steps."""
-    same_frame = (other for other in facts.clashes if other.step.frame is clash.step.frame and other.proved)
-    alike = (other for other in same_frame if _have_one_dtype(other.half_atom, clash.half_atom))
-    return {other.wide.node: other.step.node for other in alike if other.wide.node}
+def _meeting(facts: Facts, clash: Clash, node: cst.CSTNode) -> cst.CSTNode | None:
+    """The step in which this operand meets the same half dtype. Two arguments of a function need not share one."""
+    other = clash if node is clash.wide.node else facts.meetings.get((clash.step.frame, node))
+    if other is None:
+        return None
+    a, b = other.half_atom, clash.half_atom
+    return other.step.node if a.origin is b.origin or "caller" not in (a.dtype, b.dtype) else None
 
 
-def _have_one_dtype(a: Tensor, b: Tensor) -> bool:
-    """Two arguments of a function need not."""
-    return a.origin is b.origin or "caller" not in (a.dtype, b.dtype)
+def _settled(facts: Facts, clash: Clash, reached: list[cst.CSTNode]) -> frozenset[cst.CSTNode]:
+    steps = (_meeting(facts, clash, node) for node in reached if len(reached) > 1)
+    return frozenset(step for step in steps if step)
 
 
 @or_none
@@ -102,12 +105,11 @@ def _retype_origin(facts: Facts, clash: Clash) -> Repair:
         return Repair(origin.node, writer.finish(f"use `{dtype}`"))
     if step is None or "upcast" in clash.wide_atom.traits:
         raise NoFixError
-    meetings = _meetings(facts, clash) | {_edited(clash): clash.step.node}
-    reached = only_meets_half(writer.flow, step.node, meetings, harmless_effects(step))
+    reached = only_meets_half(writer.flow, step.node, partial(_meeting, facts, clash), harmless_effects(step))
     if not reached or clash.wide.node not in reached:
         raise NoFixError
     how = retype(writer, step, _partner_dtype(writer, clash, step.node))
-    return Repair(step.node, writer.finish(how), frozenset(meetings[node] for node in reached if len(reached) > 1))
+    return Repair(step.node, writer.finish(how), _settled(facts, clash, reached))
 
 
 @or_none
@@ -117,15 +119,13 @@ def _cast_definition(facts: Facts, clash: Clash) -> Repair:
     definition = writer.flow.sole_definition(_edited(clash))
     if definition is None or len(writer.flow.targets(definition)) != 1:
         raise NoFixError
-    meetings = _meetings(facts, clash)
-    reached = only_meets_half(writer.flow, definition, meetings, frozenset({"move"}))
+    reached = only_meets_half(writer.flow, definition, partial(_meeting, facts, clash), frozenset({"move"}))
     made_here = clash.wide_atom.origin is not None and clash.wide_atom.origin.node is definition
     if not reached or (len(reached) < 2 and not made_here) or "upcast" in clash.wide_atom.traits:
         raise NoFixError
     dtype = _partner_dtype(writer, clash, definition)
     writer.cast(definition, dtype)
-    settled = frozenset(meetings[node] for node in reached if len(reached) > 1)
-    return Repair(definition, writer.finish(f"cast it to `{dtype}`"), settled)
+    return Repair(definition, writer.finish(f"cast it to `{dtype}`"), _settled(facts, clash, reached))
 
 
 @or_none
@@ -171,6 +171,8 @@ def _island(facts: Facts, clash: Clash, heat: Heat) -> Island:
     if clash.step.op.effect in ("carry", "random", "mask", "store"):
         raise NoFixError
     island = Island(_writer(facts, clash), guard_cooling if heat is Heat.HOT else until_bounded)
+    if not (clash.wide_atom.traits & {"upcast", "guarded", "count"} or clash.step.frame.in_loss):
+        island.longest = HORIZON  # nothing speaks for so long a stretch
     island.compute(clash.step, island.cooling(clash.step, _edited(clash), heat))
     island.settle()
     return island

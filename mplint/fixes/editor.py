@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import ParamSpec, TypeVar
 
 import libcst as cst
@@ -34,6 +34,12 @@ def or_none(make: Callable[P, T]) -> Callable[P, T | None]:
     return attempt
 
 
+@lru_cache(maxsize=1)
+def _usual_quote(text: str) -> str:
+    strings = re.findall(r"""(?<!["'])(["'])\w+\1(?!["'])""", text)
+    return "'" if strings.count("'") > strings.count('"') else '"'
+
+
 @dataclass
 class Editor:
     tree: Tree
@@ -43,8 +49,7 @@ class Editor:
     _edits: dict[tuple[int, int], str] = field(default_factory=dict)
 
     def quoted(self, text: str) -> str:
-        strings = re.findall(r"""(?<!["'])(["'])\w+\1(?!["'])""", self.tree.text)
-        quote = "'" if strings.count("'") > strings.count('"') else '"'
+        quote = _usual_quote(self.tree.text)
         return f"{quote}{text}{quote}"
 
     def is_atomic(self, node: cst.CSTNode) -> bool:

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import libcst as cst
 
-from mplint.analysis.flow import flow_of
+from mplint.analysis.flow import HORIZON, flow_of
 from mplint.analysis.frames import Operand, Step
 from mplint.analysis.values import HALVES, Const, Plain, Seq, Tensor, halves, join, leaves, those
 from mplint.fixes.editor import NoFixError
@@ -33,6 +33,7 @@ def until_bounded(step: Step, operand: cst.CSTNode, heat: Heat) -> Heat:
 class Island:
     def __init__(self, writer: Writer, cooling: Cooling = until_bounded) -> None:
         self.writer, self.flow, self.cooling = writer, writer.flow, cooling
+        self.longest = 8 * HORIZON  # steps
         self.heat: dict[cst.CSTNode, Heat] = {}  # the expressions and bindings that become float32
         self.steps: dict[Step, None] = {}  # those that then compute in float32
         self.exits: dict[cst.CSTNode, None] = {}
@@ -52,6 +53,8 @@ class Island:
         """Begin with this step, whose half operands are cast up."""
         step = self.flow.frame.steps.get(step.node, step)  # as the last turn of a loop left it
         self.steps[step] = None
+        if len(self.steps) > self.longest:
+            raise NoFixError
         if _is_float(step):
             self._follow(step.node, heat)
 
@@ -154,7 +157,7 @@ class Island:
         if operand.node in self.heat:
             return not self._comes_wide(_node_of(operand))
         # Another call of the function may bring another kind of value.
-        runs = (frame for frame in self.writer.facts.frames if frame.function is self.flow.frame.function)
+        runs = self.writer.facts.runs[self.flow.frame.function]
         value = join(operand.value, *(frame.values.get(operand.node, ()) for frame in runs if operand.node))
         settled = (Tensor, Const, Plain)
         return any(

@@ -1,6 +1,6 @@
 """Give a float32 value the half dtype where it is made, if every later use is safe in half."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 
 import libcst as cst
 
@@ -29,16 +29,16 @@ def harmless_effects(step: Step) -> frozenset[Effect]:
 
 
 def only_meets_half(
-    flow: Flow, node: cst.CSTNode, meetings: Collection[cst.CSTNode], effects: frozenset[Effect]
+    flow: Flow, node: cst.CSTNode, meets: Callable[[cst.CSTNode], object], effects: frozenset[Effect]
 ) -> list[cst.CSTNode] | None:
-    """The `meetings` in which a value ends, if it ends nowhere else."""
+    """The meetings with half in which a value ends, if it ends nowhere else."""
     reached: list[cst.CSTNode] = []
     seen, stack = {node}, [node]
     while stack:
         current = stack.pop()
         step, targets, parent = flow.consumer(current), flow.targets(current), flow.parents.get(current)
         following: list[cst.CSTNode] = []
-        if current in meetings:
+        if meets(current):
             reached.append(current)
         elif step and (step.op.effect == "shape" or (step.op.effect == "cast" and halves(step.result))):
             continue

@@ -1,11 +1,13 @@
 """Find an expression that gives a half value's dtype at some place, under every policy."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import libcst as cst
 
-from mplint.analysis.flow import Flow, flow_of
+from mplint.analysis.flow import HORIZON, Flow, flow_of
 from mplint.analysis.frames import Step
 from mplint.analysis.syntax import dotted, is_path, local_names, parameters, walk
 from mplint.analysis.values import INT, NOTHING, NUMPY_FLOATS, UNBOUND, Const, DType, Tensor, Value, halves, those
@@ -59,14 +61,11 @@ def dtype_of(
 def _is_ever_python(writer: Writer, node: cst.CSTNode, name: str = "") -> bool:
     """Whether some call in sight makes the expression, or the name at its place, a number or an array."""
     statement = writer.flow.statement(node)
-    for frame in writer.facts.frames:
-        if frame.function is writer.frame.function:
-            binding = frame.scopes.get(statement, {}).get(name)
-            value = (binding.value if binding else ()) if name else frame.values.get(node, ())
-            if any(
-                atom in (*INT, *NUMPY_FLOATS) or (type(atom) is Const and atom.type in (int, float)) for atom in value
-            ):
-                return True
+    for frame in writer.facts.runs[writer.frame.function]:
+        binding = frame.scopes.get(statement, {}).get(name)
+        value = (binding.value if binding else ()) if name else frame.values.get(node, ())
+        if any(a in (*INT, *NUMPY_FLOATS) or (type(a) is Const and a.type in (int, float)) for a in value):
+            return True
     return False
 
 
@@ -132,35 +131,46 @@ def _holds_at(flow: Flow, node: cst.CSTNode, at: cst.CSTNode, avoid: Collection[
 
 def _same_clause(flow: Flow, a: cst.CSTNode, b: cst.CSTNode) -> bool:
     """Whether `a` is evaluated whenever `b` is, with the same names bound."""
+    guard = flow.nearest(flow.parents.get(a), _is_guard)
+    if guard is None:
+        return True
     around_b = {b, *flow.ancestors(b)}
-    guards = (cst.IfExp, cst.BooleanOperation, cst.BaseComp)
-    for node in flow.ancestors(a):
-        if isinstance(node, guards):
-            return False
-        if node in around_b:
-            return True
-    return False
+    return any(node in around_b for node in takewhile(lambda node: node is not guard, flow.ancestors(a)))
+
+
+def _is_guard(node: cst.CSTNode) -> bool:
+    return isinstance(node, cst.IfExp | cst.BooleanOperation | cst.BaseComp)
+
+
+def _is_block(node: cst.CSTNode) -> bool:
+    return isinstance(node, cst.BaseSuite | cst.IfExp)
 
 
 def _always_runs_with(flow: Flow, use: cst.CSTNode, at: cst.CSTNode) -> bool:
     """An argument is known to be a tensor only on the paths that use it as one."""
-    if not _may_be_no_tensor(flow, flow.value(use), flow.sharing(use)):
+    if not _may_be_no_tensor(flow, flow.value(use), flow.frame.reads.get(use, ())):
         return True
-    block = next((node for node in flow.ancestors(use) if isinstance(node, cst.BaseSuite | cst.IfExp)), None)
-    if block is None or isinstance(block, cst.IfExp) or block not in flow.ancestors(at):
+    block = flow.nearest(use, _is_block)
+    if not isinstance(block, cst.BaseSuite) or block not in flow.ancestors(flow.statement(at)):
         return block is None
-    lines = list(block.body)
-    first, last = (
-        next(i for i, line in enumerate(lines) if line in (node, *flow.ancestors(node))) for node in (at, use)
-    )
-    return not any(isinstance(node, _EXITS) for line in lines[first:last] for node in walk(line))
+    first, last = (_places(block)[_line_of(flow, block, node)] for node in (at, use))
+    between = block.body[first:last]
+    return len(between) <= HORIZON and not any(isinstance(node, _EXITS) for line in between for node in walk(line))
 
 
-def _may_be_no_tensor(flow: Flow, value: Value, uses: Iterable[cst.CSTNode]) -> bool:
+@lru_cache(maxsize=16)
+def _places(block: cst.BaseSuite) -> dict[cst.CSTNode, int]:
+    return {line: index for index, line in enumerate(block.body)}
+
+
+def _line_of(flow: Flow, block: cst.BaseSuite, node: cst.CSTNode) -> cst.CSTNode:
+    statement = flow.statement(node)
+    return next(each for each in (statement, *flow.ancestors(statement)) if flow.parents[each] is block)
+
+
+def _may_be_no_tensor(flow: Flow, value: Value, sites: Iterable[cst.CSTNode]) -> bool:
     """A name that the function tests may be None or a list for other callers, whatever it is for this one."""
-    tests = (flow.parents.get(use) for use in uses)
-    tested = any(isinstance(test, cst.Comparison) and not flow.frame.steps.get(test) for test in tests)
-    return tested or any("loose" in tensor.traits for tensor in those(value, Tensor))
+    return flow.is_tested(sites) or any("loose" in tensor.traits for tensor in those(value, Tensor))
 
 
 def _half_names(flow: Flow, at: cst.CSTNode, avoid: Collection[cst.CSTNode]) -> Iterator[tuple[str, list[Tensor]]]:
@@ -172,8 +182,10 @@ def _half_names(flow: Flow, at: cst.CSTNode, avoid: Collection[cst.CSTNode]) -> 
             and _is_tensor(binding.value)
             and not any(s in avoid for s in binding.sites)
         ):
-            uses = [use for site in binding.sites for use in flow.uses(site)]
-            if not _may_be_no_tensor(flow, binding.value, uses) or any(_shows_tensor(flow, use, at) for use in uses):
+            uses = islice((use for site in binding.sites for use in flow.uses(site)), HORIZON)
+            if not _may_be_no_tensor(flow, binding.value, binding.sites) or any(
+                _shows_tensor(flow, u, at) for u in uses
+            ):
                 yield name, tensors
     parent = flow.frame.parent
     if parent and parent.function and flow.frame.function:

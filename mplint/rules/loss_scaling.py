@@ -1,6 +1,7 @@
 """A custom training step omits loss scaling, or does half of it."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from mplint.analysis.facts import Event, Facts
 from mplint.analysis.flow import flow_of
@@ -19,10 +20,11 @@ def check(facts: Facts) -> Iterator[Report]:
         return
     wraps = any(event.kind == "wrap" for event in facts.events)
     in_use = wraps or facts.imports_policy or any(event.kind == "float16_policy" for event in facts.events)
+    runs = {entry: list(events) for entry, events in groupby(facts.events, key=lambda event: event.entry)}
     for gradient in facts.events:
         if gradient.kind != "gradient" or not gradient.frame.module.checked:
             continue
-        events = [event for event in facts.events if event.entry == gradient.entry]
+        events = runs[gradient.entry]
         apply = next((event for event in events if event.kind == "apply" and event.frame is gradient.frame), None)
         words = mentions(flow_of(gradient.frame).root)
         scales = [event for event in events if event.kind == "scale"]

@@ -15,6 +15,9 @@ _ADVICE = 'give the output layer `dtype="float32"`'
 
 def check(facts: Facts) -> Iterator[Report]:
     reported = set()
+    last = {output.tensor.made_by[0] for output in facts.outputs}
+    places = {layer.node for layer in last}
+    hidden = [layer for layer in facts.layers if layer.node in places and layer.feeds_layers and layer not in last]
     for output in facts.outputs:
         head = output.tensor.made_by[0]
         given = head.args.get(None, "dtype")
@@ -29,7 +32,7 @@ def check(facts: Facts) -> Iterator[Report]:
         else:
             continue
         reported.add(head.node)
-        yield Report(head.node, "warning", message, "computes in half", advice=_ADVICE, fix=_fix(facts, output))
+        yield Report(head.node, "warning", message, "computes in half", advice=_ADVICE, fix=_fix(facts, output, hidden))
     for layer in facts.layers:
         unused = layer.frame.module.checked and not layer.feeds_layers and layer.node not in reported
         if unused and probability_of(layer) == "softmax" and "dtype" not in layer.args.keywords:
@@ -42,12 +45,10 @@ def _is_side_output(facts: Facts, output: Output) -> bool:
     return output.model.cls is not None and not output.alone and output.model not in facts.compiled
 
 
-def _fix(facts: Facts, output: Output) -> Fix | None:
+def _fix(facts: Facts, output: Output, hidden_layers: list[Instance]) -> Fix | None:
     head = output.tensor.made_by[0]
     if head.role == "plain":
         return heads.cast_before(facts, head)
-    outputs: set[Instance] = {each.tensor.made_by[0] for each in facts.outputs}
-    hidden = [each for each in facts.layers if each.node is head.node and each.feeds_layers and each not in outputs]
-    if hidden:
+    if hidden := [each for each in hidden_layers if each.node is head.node]:
         return heads.pin_through_parameter(facts, head, hidden)
     return heads.pin(facts, output.tensor.made_by, safe=not head.feeds_layers)

@@ -163,7 +163,7 @@ def _run_class(m: Machine, cls: Class) -> None:
     if prepared(m, cls).role == "foreign" or (cls.role == "hook" and not NAMES_HALF.search(m.facts.module.tree.text)):
         return  # no half value comes to these
     made = m.instances.get(cls, [])
-    if cls.role in ("layer", "model") and made and all(map(_is_pinned_on_purpose, made)):
+    if cls.role in ("layer", "model") and made and all(_stays_pinned(m, each) for each in made):
         return
     constructors = those(member(m, cls, "__init__") or (), Function)
     args = assumed_settings(m, constructors[0]) if constructors else Args(more_keywords=True)
@@ -178,9 +178,11 @@ def _run_class(m: Machine, cls: Class) -> None:
         _run_method(m, instance, method)
 
 
-def _is_pinned_on_purpose(layer: Instance) -> bool:
+def _stays_pinned(m: Machine, layer: Instance) -> bool:
+    """A cell is there for users to wrap in an `RNN` of their own, unless the file writes float32 for it."""
     policy = policy_of(layer)
-    return policy.dtype != "compute" and not (policy.origin and policy.origin.why == "variable_dtype")
+    by_accident = policy.origin is not None and policy.origin.why == "variable_dtype"
+    return policy.dtype != "compute" and not (by_accident and _has_state(m, layer))
 
 
 def _run_layer(m: Machine, layer: Instance) -> None:

@@ -172,6 +172,7 @@ def _subscript(m: Machine, node: cst.Subscript) -> Value:
         nodes = (index.lower, index.upper, index.step) if isinstance(index, cst.Slice) else (index.value,)  # type: ignore[attr-defined]
         parts.append([m.evaluate(each) if each else NONE for each in nodes])
     key = containers.key_of(parts[0][0]) if len(parts) == 1 == len(parts[0]) else None
+    base = tuple(atom for atom in base if type(atom) is not Tensor or atom.kind != "array")  # it has no items
     others = (atom for atom in base if type(atom) is not Tensor)
     found = [containers.sliced(a, parts[0]) if len(parts[0]) == 3 else containers.item(a, key) for a in others]
     if tensors := those(base, Tensor):

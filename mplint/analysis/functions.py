@@ -53,7 +53,7 @@ def call_function(m: Machine, function: Function, args: Args, node: cst.CSTNode)
     closure = function.scope.function is not None  # it reads names that may have changed since
     result = None if closure else m.memo.get(key)
     if result is None:
-        _note_call(m, definition, values)
+        _note_call(m, function, values)
         site = CallSite(m.frame, node, args)
         frame = Frame(function.scope.module, definition, function.scope, function.owner, receiver, site, m.autocast)
         frame.in_loss = in_loss
@@ -129,10 +129,13 @@ def _localize(m: Machine, function: Function, values: dict[cst.Param, Value]) ->
     return back
 
 
-def _note_call(m: Machine, definition: Scope, values: dict[cst.Param, Value]) -> None:
+def _note_call(m: Machine, function: Function, values: dict[cst.Param, Value]) -> None:
+    definition = function.node
     m.entered.add(definition)
     if m.in_pipeline:
         m.exempt.add(definition)
+    elif m.autocast and m.autocast.dtype == "float32" and function.owner and name_of(definition) != "__init__":
+        return  # what a pinned instance gets says nothing about the others
     elif definition not in m.seen and (name_of(definition) == "__init__" or _tell_dtypes(values)):
         m.seen[definition] = {param.name.value: value for param, value in values.items()}
 

@@ -22,7 +22,7 @@ def check(facts: Facts) -> Iterator[Report]:
     exact = min(LONGEST_EXACT_COUNT[half] for half in facts.world.halves)
     found: dict[Frame, dict[Step, tuple[Severity, str]]] = {}
     for step in facts.steps:
-        if step.frame.steps[step.node] is step and (verdict := _judge(step, exact) or _judge_short(facts, step)):
+        if step.frame.steps[step.node] is step and (verdict := _judge(facts, step, exact) or _judge_short(facts, step)):
             found.setdefault(step.frame, {})[step] = verdict
     for steps in found.values():
         proved = [step for step, (severity, _) in steps.items() if severity != "note"]
@@ -31,7 +31,7 @@ def check(facts: Facts) -> Iterator[Report]:
             fix, settled = ranges.in_float32(facts, group, safe=severity != "note") or (None, frozenset())
             if fix is None and severity == "note" and group[0].op.effect != "cast":
                 fix = ranges.cast_afterwards(facts, group[0], safe=False)
-            elif len(group) == 1 and not _judge(group[0], exact) and _is_only_added(group[0]):
+            elif len(group) == 1 and not _judge(facts, group[0], exact) and _is_only_added(group[0]):
                 fix, settled = ranges.cast_afterwards(facts, group[0], safe=True), frozenset()
             related = tuple((step.node, "and here") for step in group[1:])
             advice, node = "count in float32, and cast the result of the arithmetic", group[0].node
@@ -43,14 +43,13 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(source.node, "error", message, "float32 by default", related, fix=ranges.as_ids(facts, source))
 
 
-def _judge(step: Step, exact: int) -> tuple[Severity, str] | None:
+def _judge(facts: Facts, step: Step, exact: int) -> tuple[Severity, str] | None:
     half, wrong = halves(step.result), f"{_WRONG}{exact}"
     if step.op.effect in ("range", "linspace") and (_length(step) or exact + 1) > exact and not _is_index(step):
         if half and (step.op.effect == "range" or _length(step) or _feeds_wave(step)):
-            chosen = severity_of(half) == "warning"
-            return severity_of(
-                half
-            ), f"this range counts in {'the dtype of a caller who may choose ' * chosen}half{wrong}"
+            whose = "the dtype of a caller who may choose " if severity_of(half) == "warning" else ""
+            traced = ", and in float16 raises when traced with static bounds" if _is_static(facts, step) else ""
+            return severity_of(half), f"this range counts in {whose}half{wrong}{traced}"
         if half or _has_open_dtype(step):
             return "note", f"this range may count in half{wrong}"
     elif step.op.effect == "cast" and half and (positions := _positions(step)):
@@ -68,10 +67,16 @@ def _judge(step: Step, exact: int) -> tuple[Severity, str] | None:
 def _judge_short(facts: Facts, step: Step) -> tuple[Severity, str] | None:
     """A short range is exact, but TensorFlow cannot fold one with constant bounds in float16."""
     half = [tensor for tensor in halves(step.result) if tensor.dtype != "bfloat16"]
-    direct = step.op.effect == "range" and step.op.operands and "float16" in facts.world.halves
-    if half and direct and _length(step) and not _is_index(step):
+    if half and _is_static(facts, step) and _length(step) and not _is_index(step):
         return severity_of(half), "a float16 range with constant bounds raises when it is traced"
     return None
+
+
+def _is_static(facts: Facts, step: Step) -> bool:
+    """Whether TensorFlow may try to fold the range in float16."""
+    direct = step.op.effect == "range" and bool(step.op.operands) and "float16" in facts.world.halves
+    tensors = (tensor for operand in step.operands for tensor in those(operand.value, Tensor))
+    return direct and all("constant" in tensor.traits for tensor in tensors)
 
 
 def _is_only_added(step: Step) -> bool:

@@ -7,7 +7,7 @@ import libcst as cst
 from mplint.analysis.facts import Facts, Weight
 from mplint.analysis.flow import flow_of
 from mplint.analysis.frames import Step
-from mplint.analysis.values import Origin, Tensor, halves, those
+from mplint.analysis.values import Origin, Tensor, halves, is_python, those
 from mplint.finding import Fix
 from mplint.fixes.editor import NoFixError, or_none
 from mplint.fixes.witness import layer_name
@@ -16,7 +16,7 @@ from mplint.frameworks.layers import AUTOCAST_KEYWORD
 from mplint.rules.report import Report, quote
 
 CODE = "MP402"
-_MOVES = ("move", "cast", "select", "shape")
+_LINEAR = ("move", "cast", "select", "multiply", "divide")
 
 
 def check(facts: Facts) -> Iterator[Report]:
@@ -36,17 +36,23 @@ def check(facts: Facts) -> Iterator[Report]:
 
 
 def _updated_from_itself(step: Step) -> Origin | None:
-    """The weight that is stored, if arithmetic on its own half copy gave the new value. Moving it loses nothing."""
+    """The weight that is stored, if arithmetic on its own half copy gave the new value."""
     flow, (target, source) = flow_of(step.frame), step.operands
     stored = {tensor.origin for tensor in halves(target.value) if tensor.kind == "weight"}
     behind = list(flow.upstream(source.node, lambda each: True)) if source.node and stored else []
     for operand in (operand for each in behind for operand in each.operands):
         for tensor in those(operand.value, Tensor):
             if tensor.kind == "weight" and tensor.origin in stored and operand.node:
-                reached = (each for _, each in flow.downstream(operand.node, lambda each: each.op.effect in _MOVES))
-                if any(each in behind and each.op.effect not in _MOVES for each in reached):
+                reached = (each for _, each in flow.downstream(operand.node, lambda each: each.op.effect in _LINEAR))
+                if any(each in behind and _is_small_change(each) for each in reached):
                     return tensor.origin
     return None
+
+
+def _is_small_change(step: Step) -> bool:
+    """A step or a decay. Rounding does not add up in what is computed afresh, as by a power iteration."""
+    by_number = any(is_python(operand.value) for operand in step.operands)
+    return step.op.effect in ("add", "subtract") or (step.op.effect in ("multiply", "divide") and by_number)
 
 
 @or_none

@@ -153,6 +153,16 @@ SUBLAYERS = """
 ## a policy that is not passed down is a note [strict]
   def build(self, shape):
       self.dense = layers.Dense(4)  # MP405 note advice
+## a cell is checked although the file pins it by accident
+  class Cell(tf.keras.layers.Layer):
+      state_size = 4
+      def call(self, x, states):
+-         return x + tf.ones([4]), states  # MP104 error
++         return x + tf.ones([4], dtype=x.dtype), states
+  class Block(tf.keras.layers.Layer):
+      def build(self, shape):
+-         self.cell = Cell(dtype=self.dtype)  # MP405 warning unsafe
++         self.cell = Cell(dtype=self.dtype_policy)
 """
 
 SOUND = """
@@ -215,6 +225,18 @@ SOUND = """
   def __init__(self):
       super().__init__()
       self.drop = layers.Dropout(0.1, dtype=self.compute_dtype)
+## a power iteration starts afresh
+  def build(self, shape):
+      self.u = self.add_weight(name="u", shape=(1, 4))
+  def call(self, x):
+      self.u.assign(tf.tanh(tf.matmul(self.u, x)))
+      return x
+## a scale is set once from the data
+  def build(self, shape):
+      self.g = self.add_weight(name="g", shape=(4,), initializer="ones")
+  def call(self, x):
+      self.g.assign(self.g * tf.reduce_max(x, 0))
+      return x
 """
 
 

@@ -9,7 +9,7 @@ from mplint.analysis.facts import Facts
 from mplint.analysis.frames import Module, World
 from mplint.analysis.interpreter import Interpreter
 from mplint.finding import Target
-from mplint.frameworks.conventions import TEST_FILE, TEST_FOLDERS, TEST_TEXT
+from mplint.frameworks.conventions import TEST_FILE, TEST_SUPPORT, TEST_TEXT
 from mplint.frameworks.names import KERAS_2_ONLY, KERAS_2_PACKAGE, KERAS_3_ONLY
 from mplint.source.files import Files
 from mplint.source.roots import search_roots
@@ -52,8 +52,8 @@ def analyse(tree: Tree, path: Path | None, target: Target, files: Files, *, note
 
 
 def _is_test(path: Path, text: str, root: Path) -> bool:
-    within_package = path.relative_to(root).parts[1:-1]
-    return bool(TEST_FOLDERS.intersection(within_package) or (TEST_FILE.search(path.stem) and TEST_TEXT.search(text)))
+    within_package = path.relative_to(root).with_suffix("").parts[1:]
+    return any(map(TEST_SUPPORT.search, within_package)) or bool(TEST_FILE.search(path.stem) and TEST_TEXT.search(text))
 
 
 def _imports_keras_2(facts: Facts) -> bool:

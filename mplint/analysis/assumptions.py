@@ -6,7 +6,7 @@ import libcst as cst
 
 from mplint.analysis.functions import default_of
 from mplint.analysis.machine import Machine
-from mplint.analysis.syntax import Scope, decorators, docstring, dotted, mentions, parameters, walk
+from mplint.analysis.syntax import Scope, decorators, docstring, dotted, mentions, name_of, parameters, walk
 from mplint.analysis.values import (
     EXTENT,
     FLOAT,
@@ -36,6 +36,7 @@ from mplint.analysis.values import (
     unordered,
 )
 from mplint.frameworks import conventions
+from mplint.frameworks.layers import BATCH_METHODS
 
 _BY_ANNOTATION = {"float": FLOAT, "int": INT, "bool": OTHER, "str": OTHER, "ndarray": NUMPY}
 _NEUTRAL_WORDS = frozenset({"Optional", "Union", "None", "typing", "np", "numpy"})
@@ -51,13 +52,14 @@ def assumed_arguments(
     params = parameters(function.node)[1 if function.receiver else 0 :]
     if _may_cast_arguments(m, function):
         first = others = None
+    batch = ("x", "y") if name_of(function.node) in BATCH_METHODS else ()
     args = Args(more_positional=isinstance(function.node.params.star_arg, cst.Param), more_keywords=True)
     for index, param in enumerate(params):
         name = param.name.value
         given = seen.get(name, ())
         if not any(type(atom) is Tensor and atom.dtype != "unknown" for atom in leaves(given)):
             dtype = others if index else first
-            if (seen and index) or (named_only and not conventions.TENSOR_PARAMETER.search(name)):
+            if (seen and index) or name in batch or (named_only and not conventions.TENSOR_PARAMETER.search(name)):
                 dtype = None
             given = _tensor_parameter(m, function, param, dtype, index == 0)
         elif default_of(m, function, param) == NONE:

@@ -27,6 +27,7 @@ from mplint.analysis.values import (
     Dtype,
     Function,
     Instance,
+    Map,
     Seq,
     Tensor,
     Value,
@@ -289,9 +290,14 @@ def _collect_outputs(m: Machine) -> None:
         if model.role == "model" and (model in m.facts.compiled or not (_is_block(model) or model.cls in blocks)):
             value = model.attributes.get(layers.OUTPUT, ())
             returned = tuple(leaves(value))
-            alone = all(len(getattr(atom, "items", getattr(atom, "entries", ()))) <= 1 for atom in value)
+            alone = _is_single(value)
             m.facts.outputs += [Output(model, tensor, alone) for tensor in halves(returned) if tensor.made_by]
             m.facts.relied_on.update(tensor.origin for tensor in wides(returned) if tensor.origin)
+
+
+def _is_single(value: Value) -> bool:
+    containers = [*(seq.items for seq in those(value, Seq)), *([v for _, v in d.entries] for d in those(value, Map))]
+    return all(len(items) <= 1 and all(map(_is_single, items)) for items in containers)
 
 
 def _is_block(model: Instance) -> bool:

@@ -131,6 +131,9 @@ def call_instance(m: Machine, instance: Instance, args: Args, node: cst.CSTNode)
         if any(halves(arg.value) for arg in args.all()) and m.is_keras(3):
             args = _cast_arguments(m, args, DType("float32"), node, len(args.all()))
         return m.call(attribute(m, (instance,), "call", node), args, node)
+    if instance.role == "loss" and (half := halves(args.value(1, "y_pred"))):  # one of Keras's own
+        wide = Tensor("float32", m.origin(node, "returned"))
+        return (wide if m.is_keras(3) else Tensor(half[0].dtype, half[0].origin),)
     return UNKNOWN
 
 

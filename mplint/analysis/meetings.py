@@ -50,7 +50,8 @@ def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
         found += _python_first(m, step, half[0])
         m.facts.clashes += found
         if any(clash.proved for clash in found):
-            return halves(half[0].value)
+            in_float32 = wide and m.frame.in_loss and not (m.autocast and m.autocast.dtype == "compute")
+            return wides(wide[0].value) if in_float32 else halves(half[0].value)  # as the fix will leave it
         m.facts.clashes += [c for operand in unknown if (c := _unsure_conversion(step, operand, half[0]))]
     elif wide and unknown and not step.op.promotes and not m.in_pipeline:
         m.facts.clashes += [Clash(step, o, unknown[0], wides(o.value)[0], _UNKNOWN, proved=False) for o in wide]
@@ -103,6 +104,8 @@ def _is_keras_variable(operand: Operand) -> bool:
 
 def _clash(step: Step, wide: Operand, candidates: list[Operand]) -> Clash | None:
     for half in candidates:
+        if (wide.within and wide.within is half.node) or (half.within and half.within is wide.node):
+            continue  # one argument, which is either a list or a tensor
         if halves(wide.value) and wides(half.value):
             continue  # both are half or both are float32, for all that is known
         for wide_atom in wides(wide.value):

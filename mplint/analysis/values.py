@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 import libcst as cst
 
 from mplint.frameworks.layers import Role
-from mplint.frameworks.names import FLOAT16_ROUNDS_TO_INF, FLOAT16_ROUNDS_TO_ZERO, LARGEST, canonical
+from mplint.frameworks.names import FLOAT16_ROUNDS_TO_INF, FLOAT16_ROUNDS_TO_ZERO, LARGEST, MACHINE_EPSILON, canonical
 
 if TYPE_CHECKING:
     from mplint.analysis.frames import Frame, Module
@@ -332,8 +332,9 @@ def size_of(atom: Atom) -> float | None:
 
 
 def is_half_limit(atom: Atom) -> bool:
-    """`dtype.min` and `dtype.max` are NumPy scalars that have that very dtype."""
-    return type(atom) is Const and atom.type is float and abs(atom.value) in (LARGEST["float16"], LARGEST["bfloat16"])
+    """A dtype's `min`, `max` and `eps` are NumPy scalars that have that very dtype."""
+    limits = (table[half] for table in (LARGEST, MACHINE_EPSILON) for half in ("float16", "bfloat16"))
+    return type(atom) is Const and atom.type is float and abs(atom.value) in limits
 
 
 def is_huge(size: float | None) -> bool:

@@ -49,7 +49,9 @@ def make_variable(m: Machine, args: Args, node: cst.CSTNode, *, dtype_position: 
     dtypes += ["float32"] if floatx else [tensor.dtype for tensor in those(tuple(initial), Tensor)]
     dtypes += ["float32" for atom in initial if type(atom) is Const and atom.type is float]
     variable = Tensor(dtypes[0] if dtypes else "unknown", m.origin(node, "variable"), "variable")
-    if variable.dtype == "unknown" and "dtype" not in args.keywords and not args.more_keywords:
+    if variable.dtype == "caller":  # nobody chooses half for a variable
+        variable = variable._replace(dtype="unknown")
+    elif variable.dtype == "unknown" and "dtype" not in args.keywords and not args.more_keywords:
         integers = initial and ANYTHING not in initial and all(type(atom) is Const for atom in initial)
         variable = variable._replace(dtype="int" if integers else "float32", traits=frozenset({"guessed"}))
     if variable.dtype == "int" and args.value(0, "initial_value") == const(0):
@@ -64,6 +66,8 @@ def store(m: Machine, variable: Arg, value: Arg, node: cst.CSTNode) -> Value:
     record(m, step)
     half = halves(source.value)
     for atom in wides(target.value) if half and not halves(target.value) else ():
+        if "guessed" in atom.traits and half[0].dtype == "caller":
+            continue
         if atom.kind in ("variable", "array") or not m.is_keras(3):  # a Keras 3 variable casts for itself
             m.facts.clashes.append(Clash(step, target, source, atom, half[0]))
             break

@@ -12,7 +12,7 @@ INTEGER_PARAMETER = _words(
     "ids?|index|indices|indexes|idxs?|tokens?|lengths?|lens?|positions?|steps?|classes|paddings|seeds?|segments?"
 )
 _SIZES = "shapes?|sizes?|dims?|axis|axes|rank|width|height|units|channels|heads|count|strides?"
-_SETTINGS = "eps|epsilon|temperature|theta|period"
+_SETTINGS = "eps|epsilon|[ar]?tol|rcond|temperature|theta|period"
 # These are Python numbers even in `call`, where a `scale` or a `shift` may well be a tensor.
 NUMBER_PARAMETER = re.compile(r"^(num|n|nb)_|" + _words(f"{_SIZES}|{_SETTINGS}").pattern, re.IGNORECASE)
 SCALAR_PARAMETER = re.compile(
@@ -38,23 +38,26 @@ TENSOR_PARAMETER = re.compile(
 )
 # Coordinates in pixels do not survive half precision, so callers keep them in float32.
 GEOMETRY_PARAMETER = _words(
-    "b?box(es)?|boxlists?|anchors?|rois|coord(inate)?s|keypoints|points|translations|transforms"
+    "b?box(es)?|boxlists?|anchors?|rois|coord(inate)?s|keypoints|points|translations|transforms|boundaries"
 )
 STEP_FUNCTION = re.compile(r"(train|training|test|validation|eval|predict|inference)_step$")  # these get batches
 DTYPE_PARAMETER = _words("dtype")
 INTEGER_DTYPE_PARAMETER = _words("(index|indices|ids?|int|keys?|labels?|tokens?|vocab|vocabulary)_dtype")
 ATTENTION_PARAMETERS = frozenset({"query", "key", "value"})
 WEIGHTS_NAME = _words("weights|variables|vars|tvars|params|parameters|trainables?")
+EMBEDDING_NAME = re.compile(r"embed", re.IGNORECASE)
 MASK_NAME = re.compile(r"mask|padd", re.IGNORECASE)
 
-LABEL_PARAMETER = re.compile(r"^(y_true|labels?|targets?|gt|ground_truth|true|sample_weights?)$")
+LABEL_PARAMETER = re.compile(
+    r"(y_true|target|true|sample_weights?|(\w+_)?(labels?|targets)|(gt|ground_?truth)(_\w+)?)$"
+)
 LABELS = "y_true"
 LOSS_PARAMETER = re.compile(r"^(y_true|y_pred)$")
 LOSS_NAME = re.compile(r"loss|(^|_)(cost|crossentropy)(_|$)", re.IGNORECASE)
 
 # Code that prepares data, or reads results, runs outside the model and never gets half values.
 PIPELINE_NAME = re.compile(
-    r"pre_?process|post_?process|augment|(^|_)(parser?|load|loader|read|dataset|plot|draw|visuali[sz]e|evaluator)(_|$)",
+    r"pre_?process|post_?process|augment|(^|_)(parser?|load|loader|read|dataset|plot|visuali[sz]e|evaluator)(_|$)|^draw_",
     re.IGNORECASE,
 )
 PIPELINE_FOLDERS = frozenset({"data", "dataset", "datasets", "dataloaders", "evaluation", "visualization", "serving"})
@@ -62,6 +65,6 @@ RAW_DATA = re.compile(r"\btf\.(uint8|io|data|py_function|numpy_function)\b|\.dec
 USES_KERAS = re.compile(r"keras\.|from keras\b|\bdtype=None\b|\bcompute_dtype\b")
 PIPELINE_METHODS = frozenset({"map", "flat_map", "interleave", "from_generator"})
 PIPELINE_DECORATORS = frozenset({"preprocessing_function"})
-TEST_FOLDERS = frozenset({"test", "tests", "testing"})
+TEST_SUPPORT = re.compile(r"^test(s|ing)?$|^testing_|(^|_)test(ing)?_utils?$")  # a folder or module of a package
 TEST_FILE = re.compile(r"^test_|_tests?$|^conftest$")
 TEST_TEXT = re.compile(r"^\s*def test|TestCase\b|\bpytest\b", re.MULTILINE)

@@ -156,7 +156,7 @@ _OPS = [
     *random("normal truncated_normal", "shape *mean *stddev dtype"),
     *random("uniform", "shape *minval *maxval dtype", promotes=True),
     *random("gamma", "shape *alpha dtype", refuses=BFLOAT16),
-    *random("beta", "shape *alpha *beta dtype", refuses=BFLOAT16),
+    *random("beta", "shape *alpha *beta dtype"),
     *rows("keras.random", "dropout", "*inputs", "other"),
     *rows("keras.random", "shuffle", "*x", "move"),
     *rows("keras.random", "categorical", "*logits num_samples dtype", "other", result="int"),

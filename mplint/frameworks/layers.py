@@ -45,6 +45,7 @@ SEQUENTIAL = "keras.Sequential"
 PROBABILITIES = frozenset({"softmax", "sigmoid"})
 
 REARRANGE = _layers("Reshape Flatten Permute Identity Cropping1D Cropping2D RepeatVector")
+PROJECTIONS = _layers("Dense EinsumDense")
 RECURRENT = _layers("RNN SimpleRNN GRU LSTM ConvLSTM1D ConvLSTM2D ConvLSTM3D Bidirectional")
 WRAPPERS = _layers("TimeDistributed Bidirectional")
 MAKE_FLOATS = _layers("Dense Embedding EinsumDense Rescaling Normalization")  # also from integers
@@ -69,6 +70,7 @@ AUTOCAST_ATTRIBUTES = ("autocast", "_autocast", "_convert_input_args")  # any on
 STORING_METHODS = frozenset({"assign", "assign_add", "assign_sub"})
 TRAINING_METHODS = frozenset({"compile", "fit"})
 LAYER_METHODS = frozenset({"__init__", "__call__", "build", "call", "get_config"})  # Keras's own class has these
+BATCH_METHODS = frozenset({"compute_loss", "compute_metrics"})  # of their arguments, only `y_pred` is the model's
 STEP_METHODS = frozenset({"train_step", "test_step"})
 
 # Methods that Keras calls with shapes, masks or settings, not with activations.

@@ -55,8 +55,10 @@ def _consequence(step: Step, operand: Operand) -> str:
 
 
 def _is_bound(step: Step) -> bool:
-    """Infinity serves as well as any large number to clip or compare with."""
+    """Infinity serves as well as any large number to clip or compare with, or for a minimum to skip."""
     ends = [each for _, each in flow_of(step.frame).downstream(step.node, lambda each: each.op.effect == "move")]
+    if step.op.effect == "select":
+        return bool(ends) and all(each.op.effect == "extreme" and "axis" not in each.named for each in ends)
     made = step.op.effect in ("cast", "constant", "convert", "move")
     return made and bool(ends) and all(each.op.effect in ("clamp", "compare") for each in ends)
 

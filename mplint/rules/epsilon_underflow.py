@@ -11,7 +11,7 @@ from mplint.frameworks.names import MACHINE_EPSILON
 from mplint.rules.report import Report, float16_steps, quote, severity_of
 
 CODE = "MP302"
-_NEED_A_GUARD = ("divide", "log", "root", "inverse_root", "reciprocal", "power", "sign")
+_NEED_A_GUARD = ("divide", "log", "root", "inverse_root", "reciprocal", "sign")
 _ON_THE_WAY = ("add", "subtract", "move", "clamp", "multiply", "cast", "constant", "convert")
 
 
@@ -41,13 +41,14 @@ def _fault(step: Step, constants: list[float]) -> str | None:
     return None
 
 
-def _is_guard(step: Step, *, of_one: bool = False) -> bool:
+def _is_guard(step: Step, *, of_one: bool = False, powers: bool = True) -> bool:
     """Whether the result is divided by, or has its root or logarithm taken, or leaves for where that may happen."""
     reached = list(flow_of(step.frame).downstream(step.node, lambda each: each.op.effect in _ON_THE_WAY))
     if of_one:
-        return any(each.op.effect == "subtract" for _, each in reached) and _is_guard(step)
+        return any(each.op.effect == "subtract" and _is_guard(each, powers=False) for _, each in reached)
     numerators = {each.operands[0].node for _, each in reached if each.op.effect == "divide"}
-    return any(each.op.effect in _NEED_A_GUARD and node not in numerators for node, each in reached)
+    effects = (each.op.effect for node, each in reached if node not in numerators)
+    return any(effect in _NEED_A_GUARD or (powers and effect == "power") for effect in effects)
 
 
 def _report(facts: Facts, step: Step, half: list[Tensor], message: str) -> Report:

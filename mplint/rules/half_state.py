@@ -44,15 +44,16 @@ def _updated_from_itself(step: Step) -> Origin | None:
         for tensor in those(operand.value, Tensor):
             if tensor.kind == "weight" and tensor.origin in stored and operand.node:
                 reached = (each for _, each in flow.downstream(operand.node, lambda each: each.op.effect in _LINEAR))
-                if any(each in behind and _is_small_change(each) for each in reached):
+                if any(each in behind and _carries_rounding(each) for each in reached):
                     return tensor.origin
     return None
 
 
-def _is_small_change(step: Step) -> bool:
-    """A step or a decay. Rounding does not add up in what is computed afresh, as by a power iteration."""
-    by_number = any(is_python(operand.value) for operand in step.operands)
-    return step.op.effect in ("add", "subtract") or (step.op.effect in ("multiply", "divide") and by_number)
+def _carries_rounding(step: Step) -> bool:
+    """Moving a weight loses nothing, and one that is only scaled by data is being initialized."""
+    if step.op.effect in ("multiply", "divide"):
+        return any(is_python(operand.value) for operand in step.operands)
+    return step.op.effect not in (*_LINEAR, "shape")
 
 
 @or_none

@@ -25,8 +25,9 @@ def check(facts: Facts) -> Iterator[Report]:
         if not head.frame.module.checked or passed_in:
             continue  # the caller chooses the dtype
         if (activation := probability_of(head)) and not _is_side_output(facts, output):
-            message = f"this {activation} makes the model's output in half precision, so the loss loses its gradient"
-            message += " on confident predictions"
+            message = f"this {activation} makes the model's output in half precision, "
+            message += "so confident predictions round to 0 or 1"
+            message += " and lose their gradient" if 3 in facts.versions else ""  # Keras 2's losses use the logits
         elif output.model in facts.compiled and is_last_linear(head):
             message = "this layer makes the model's output in half precision, so the loss gets rounded values"
         else:

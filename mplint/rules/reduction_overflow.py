@@ -6,8 +6,11 @@ from mplint.analysis.facts import Facts
 from mplint.analysis.flow import flow_of, is_added_loss
 from mplint.analysis.frames import Frame, Step
 from mplint.analysis.magnitudes import traits_of
-from mplint.analysis.values import NONE, Seq, Tensor, const, only, those
+from mplint.analysis.syntax import dotted
+from mplint.analysis.values import NONE, Seq, Tensor, const, halves, only, those
 from mplint.fixes.numerics import in_float32, is_square
+from mplint.frameworks.conventions import EMBEDDING_NAME
+from mplint.frameworks.layers import PROJECTIONS
 from mplint.rules.report import Report, float16_steps
 
 CODE = "MP303"
@@ -17,14 +20,14 @@ _TO_DIVISION = ("sum", "mean", "move", "root", "add", "subtract", "clamp")
 def check(facts: Facts) -> Iterator[Report]:
     found: dict[Frame, dict[Step, str]] = {}
     for step, _ in float16_steps(facts):
-        if is_square(step) and _normalizes(step):
+        if is_square(step) and _normalizes(step) and not _is_of_small_values(step):
             message = "this normalization squares in float16, which overflows from 256: inf or NaN on large values"
         elif _counts_elements(step):
             message = "this number of elements is computed in float16, where it is inf from 256 by 256"
         elif _is_long_sum(step) and (step.frame.in_loss or is_added_loss(step.frame, step.node)):
             message = "this loss sums whole tensors in float16, which overflows past 65504: inf or NaN on large inputs"
         else:
-            if step.op.effect == "spread" or _is_long_sum(step):
+            if step.op.effect == "spread" or _is_long_sum(step) or (is_square(step) and _normalizes(step)):
                 yield Report(
                     step.node, "note", "this reduction may pass 65504 in float16", advice="compute it in float32"
                 )
@@ -55,12 +58,24 @@ def _is_long_sum(step: Step) -> bool:
     axes = only(axis.value, Seq) if axis else None
     if not (axis is None or axis.value == NONE or (axes is not None and len(axes.items) > 1)):
         return False
+    if any("mask" in traits_of(operand.value) for operand in step.operands):
+        return False
     behind = flow_of(step.frame).upstream(step.node, lambda each: each is step or each.op.effect == "multiply")
     return not any(each.op.effect == "mean" and _first_axis(each) for each in behind)
 
 
 def _first_axis(step: Step) -> bool:
     return "axis" in step.named and step.named["axis"].value == const(0)
+
+
+def _is_of_small_values(square: Step) -> bool:
+    """Weights and projected embeddings have norms in the tens at most."""
+    flow, operand = flow_of(square.frame), square.operands[0]
+    if any(tensor.kind == "weight" for tensor in halves(operand.value)):
+        return True
+    unit_norm = square.op.name.endswith(".norm") or ((user := flow.consumer(square.node)) and user.op.effect == "sum")
+    projected = any(tensor.made_by and tensor.made_by[0].api in PROJECTIONS for tensor in halves(operand.value))
+    return bool(unit_norm) and (projected or bool(EMBEDDING_NAME.search(dotted(operand.node))))
 
 
 def _normalizes(step: Step) -> bool:

@@ -240,6 +240,34 @@ SOUND = """
 ## a sum over a few means
   def balance_loss(logits):
       return tf.reduce_sum(tf.reduce_mean(tf.nn.softmax(logits), axis=0) * 8)
+## the norm of a weight
+  def build(self, shape):
+      self.v = self.add_weight(name="v", shape=[8])
+  def call(self, x):
+      return x * self.v * tf.math.rsqrt(tf.reduce_sum(tf.square(self.v)))
+## the norm of a projected embedding
+  def __init__(self):
+      super().__init__()
+      self.project = layers.Dense(512)
+  def call(self, x):
+      e = self.project(x)
+      return e / tf.norm(e, axis=-1, keepdims=True)
+## a count of positives
+  def box_loss(outputs, targets):
+      return 1.0 / tf.reduce_sum(tf.cast(targets > 0, outputs.dtype))
+## one less a clipped value is only squared
+  def focal(y_true, y_pred):
+      p = ops.clip(y_pred, 1e-7, 1.0 - 1e-7)
+      return ops.power(1.0 - p, 2.0) * -ops.log(p)
+## a filler that a minimum skips
+  def smallest(x, keep):
+      return ops.min(ops.where(keep, x, 1e9))
+## a metric's function gets float32 from its wrapper
+  class Cosine(tf.keras.metrics.MeanMetricWrapper):
+      def __init__(self):
+          super().__init__(cosine)
+  def cosine(y_true, y_pred):
+      return tf.linalg.l2_normalize(y_true) * tf.linalg.l2_normalize(y_pred)
 """
 
 

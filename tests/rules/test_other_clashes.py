@@ -326,6 +326,24 @@ SOUND = """
 ## a spread that a caller gives is a number
   def jitter(images, noise):
       return tf.random.normal(images.shape, stddev=noise)
+## the labels of compute_loss are not half
+  class Net(keras.Model):
+      def compute_loss(self, x, y, y_pred, sample_weight=None):
+          return y["heat"] / ops.sum(ops.cast(y["heat"] > 0.9, "float32"))
+## ground truth is not half
+  def weigh(gt_labels, gt_weights: tf.Tensor):
+      return tf.ones_like(gt_labels, dtype=tf.float32) * gt_weights
+## a list is cast to one dtype
+  def total_loss(outputs, wide):
+      if wide:
+          outputs = [tf.cast(each, tf.float32) for each in outputs]
+      return tf.add_n(outputs)
+## the dtype of a module's variable is not half
+  class Kernel(tf.Module):
+      def __init__(self, value, dtype=None):
+          self.real = tf.Variable(tf.convert_to_tensor(value, dtype=dtype))
+      def spectrum(self):
+          return tf.complex(self.real, self.real)
 """
 
 

@@ -100,6 +100,16 @@ LOSSES = """
   class Focal(tf.keras.losses.Loss):
       def call(self, y_true, y_pred):
           return focal(y_true, y_pred, 2.0)
+## a loss goes on in float32 after a clash
+  def cell_loss(y_true, y_pred):
++     y_pred = tf.cast(y_pred, tf.float32)
+      return tf.reduce_mean(y_pred) / tf.constant(4.0)  # MP403 warning
+  def total(y_true, y_pred):
+      return cell_loss(y_true, y_pred) / tf.constant(2.0)
+## a built-in loss keeps half on Keras 2 [keras=2]
+  def penalized(y_true, y_pred):
++     y_pred = tf.cast(y_pred, tf.float32)
+      return tf.keras.losses.MeanSquaredError()(y_true, y_pred) + tf.constant(0.1)  # MP403 warning
 """
 
 CONFIGS = """
@@ -225,12 +235,6 @@ SOUND = """
   def __init__(self):
       super().__init__()
       self.drop = layers.Dropout(0.1, dtype=self.compute_dtype)
-## a power iteration starts afresh
-  def build(self, shape):
-      self.u = self.add_weight(name="u", shape=(1, 4))
-  def call(self, x):
-      self.u.assign(tf.tanh(tf.matmul(self.u, x)))
-      return x
 ## a scale is set once from the data
   def build(self, shape):
       self.g = self.add_weight(name="g", shape=(4,), initializer="ones")

@@ -13,6 +13,8 @@ INEXACT = {
     "tf.avg_pool3d": {"refuses"},
     "tf.max_pool3d": {"refuses"},
     "keras.backend.pool3d": {"refuses"},
+    # It refuses bfloat16 tensors for its parameters, which are nearly always Python numbers.
+    "keras.random.beta": {"refuses"},
     # The rules know every lookup's second parameter as `indices`.
     "tf.embedding_lookup": {"parameters"},
     # The fill value is nearly always a Python number, whose size must be followed.

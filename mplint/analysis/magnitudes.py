@@ -136,7 +136,7 @@ def _size(step: Step, positions: bool) -> tuple[float | None, bool]:
         extreme = -extreme
     elif effect not in ("add", "subtract", "select", "random"):
         return None, False
-    return (extreme if is_huge(extreme) else None), False
+    return (extreme if is_huge(extreme) or (effect == "multiply" and is_tiny(extreme)) else None), False
 
 
 def range_end(step: Step) -> float | None:

@@ -32,7 +32,7 @@ def agree(m: Machine, step: Step) -> list[Tensor]:
 
 def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
     operands = [operand for operand in given if any(type(atom) is Tensor for atom in operand.value)]
-    unknown = [operand for operand in given if _is_unknown(operand)]
+    unknown = [operand for operand in given if is_unknown(operand)]
     half = _surest_first([operand for operand in operands if halves(operand.value)])
     wide = [operand for operand in operands if wides(operand.value)]
     if half and wide and len(step.op.operands) == 1 and step.op.effect not in _TAKE_LISTS:
@@ -57,6 +57,8 @@ def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
         m.facts.clashes += [Clash(step, o, unknown[0], wides(o.value)[0], _UNKNOWN, proved=False) for o in wide]
     if len(wide) > 1 or step.op.refuses:
         m.facts.relied_on.update(atom.origin for operand in wide for atom in wides(operand.value) if atom.origin)
+    if step.op.refuses and (layer := m.frame.receiver) and m.autocast and m.autocast.dtype == "float32":
+        m.facts.relied_on.add(m.origin(layer.node, "pinned", layer.frame.module))
     if unknown and not half and wide and not any(len(wides(o.value)) == len(o.value) for o in wide):
         return [_UNKNOWN]  # float32 on one path only says nothing about the other operand
     if not operands:
@@ -64,7 +66,7 @@ def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
     return those(_surest_first(operands)[0].value, Tensor)
 
 
-def _is_unknown(operand: Operand) -> bool:
+def is_unknown(operand: Operand) -> bool:
     return all(atom is ANYTHING or (type(atom) is Tensor and atom.dtype == "unknown") for atom in operand.value)
 
 

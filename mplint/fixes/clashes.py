@@ -195,7 +195,7 @@ def _keep_float32(facts: Facts, clash: Clash) -> Repair:
         return _finish_widening(island, clash)
     if _is_loss_arithmetic(clash):
         return _finish_widening(island, clash, stay_wide=True)
-    if ("upcast" in traits and effects & _NEEDS_FLOAT32) or ("positions" in traits and "compare" in effects):
+    if ("upcast" in traits and effects & _NEEDS_FLOAT32) or ("positions" in traits and effects & {"compare", "square"}):
         return _finish_widening(island, clash)
     # An angle in half is off by whole turns, and the error of a recurrence's rounded matrix grows with each step.
     if "wave" in effects or _is_recurrence(clash):

@@ -7,6 +7,7 @@ import libcst as cst
 
 from mplint.analysis.flow import HORIZON, flow_of
 from mplint.analysis.frames import Operand, Step
+from mplint.analysis.syntax import dotted
 from mplint.analysis.values import HALVES, Const, Plain, Seq, Tensor, halves, join, leaves, those
 from mplint.fixes.editor import NoFixError
 from mplint.fixes.witness import dtype_of
@@ -125,9 +126,10 @@ class Island:
         writer, up = self.writer, [seed for seed in self._seeds if not self._comes_wide(seed)]
         for step in (pending := list(self.steps)):
             for operand in (o for o in step.operands if o.node not in self._seeds and self._needs_cast(o)):
-                inner = self.flow.frame.steps.get(_node_of(operand))
+                inner = self._maker(_node_of(operand))
                 if inner and _has_grown(inner) and inner not in pending:
                     pending.append(inner)  # a cast after it would come too late
+                    self.heat.update(dict.fromkeys(self.flow.targets(inner.node), Heat.WARM))
                 else:
                     up.append(_node_of(operand))
         for node in dict.fromkeys(up):
@@ -145,6 +147,15 @@ class Island:
             dtype = dtype_of(writer, half[0], node, node, avoid=self.heat.keys() - set(self._seeds)).text
             writer.replace(parent, dtype) if parent and reads_dtype else writer.call_on(node, "cast", dtype)
         return frozenset(step.node for step in pending)
+
+    def _maker(self, node: cst.CSTNode) -> Step | None:
+        """The step that computes an operand, also through a name that serves nothing else."""
+        made = self.flow.sole_definition(node)
+        if made is None or type(made) is cst.AugAssign or len(self.flow.targets(made)) != 1:
+            return self.flow.frame.steps.get(node)
+        others = self.flow.sharing(node) - {node}
+        retyped = all(any(above in self._seeds for above in self.flow.ancestors(other)) for other in others)
+        return self.flow.frame.steps.get(made) if retyped and not self.flow.has_hidden_uses(dotted(node)) else None
 
     def _comes_wide(self, node: cst.CSTNode) -> bool:
         """Whether the island already makes this expression float32 on every path."""

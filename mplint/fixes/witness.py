@@ -33,7 +33,9 @@ def dtype_of(
     flow = writer.flow
     for node in _in_source(flow, half, source) if source else ():
         value = flow.value(node)
-        if node not in avoid and _holds_at(flow, node, at, avoid) and not _is_ever_python(writer, node):
+        if node in avoid or writer.may_be_none(node) or _is_ever_python(writer, node):
+            continue
+        if _holds_at(flow, node, at, avoid):
             writer.safe &= not any("doubtful" in tensor.traits for tensor in those(value, Tensor))
             text = " ".join(writer.tree.code(node).split())
             dtypes = those(value, DType)
@@ -54,6 +56,7 @@ def dtype_of(
         if all(tensor.dtype == "compute" and "loose" not in tensor.traits for tensor in tensors):
             return Witness(f"{name}.dtype", True)
     if half.origin and half.origin.why == "layer":
+        writer.safe &= bool(half.made_by) and half.made_by[0].frame is writer.frame  # or its policy may be another
         return Witness(f"{writer.keras()}.mixed_precision.global_policy().compute_dtype", False)
     raise NoFixError
 

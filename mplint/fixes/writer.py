@@ -10,7 +10,7 @@ from mplint.analysis.facts import Facts
 from mplint.analysis.flow import flow_of
 from mplint.analysis.frames import Frame
 from mplint.analysis.syntax import bound_names, is_path, local_names, mentions
-from mplint.analysis.values import UNBOUND, Ref, Tensor, those
+from mplint.analysis.values import NOTHING, UNBOUND, Ref, Tensor, those
 from mplint.fixes.editor import Editor, NoFixError
 
 _TENSORFLOW = re.compile(r"tensorflow(\.compat\.v[12])*$")
@@ -55,6 +55,8 @@ class Writer(Editor):
     @cached_property
     def family(self) -> str:
         used = {step.op.family for step in self.frame.steps.values()}
+        if "tf" in used and self.alias("tf") and not (self.alias("keras.ops") or self.alias("keras")):
+            return "tf"
         if "keras.ops" in used or (
             self.facts.versions == (3,) and not used & {"tf", "keras.backend"} and self._neutral
         ):
@@ -127,7 +129,20 @@ class Writer(Editor):
             if not is_path(statement.target):
                 raise NoFixError
             self.augmented.add(statement)
-        self.wrap(node, f"{self.function(name, self._family_for(node))}(", f", {argument})")
+        guard = ""
+        if self.may_be_none(node):
+            if not is_path(node):
+                raise NoFixError
+            guard = f"None if {self.tree.code(node)} is None else "
+        self.wrap(node, f"{guard}{self.function(name, self._family_for(node))}(", f", {argument})")
+
+    def may_be_none(self, node: cst.CSTNode) -> bool:
+        """Whether it is a later argument of an op, which may be optional, and in some run is None."""
+        step = self.flow.consumer(node)
+        optional = (
+            step is not None and type(self.flow.parents.get(node)) is cst.Arg and node is not step.operands[0].node
+        )
+        return optional and any(NOTHING in frame.values.get(node, ()) for frame in self.facts.runs[self.frame.function])
 
     def _family_for(self, node: cst.CSTNode) -> str | None:
         """On a symbolic tensor, `tf.cast` raises on Keras 3, and Keras 2 has no `keras.ops`."""

@@ -181,6 +181,8 @@ _IMAGES = [
     *tf("image.adjust_contrast", "*images", "other", refuses=FLOAT16),
     *tf("image.adjust_hue image.adjust_saturation", "*image", "other", refuses=FLOAT16),
     *tf("image.random_contrast image.random_hue image.random_saturation", "*image", "other", refuses=FLOAT16),
+    *tf("image.stateless_random_contrast image.stateless_random_saturation", "*image", "other", refuses=FLOAT16),
+    *tf("image.stateless_random_hue", "*image", "other", refuses=FLOAT16),
     *tf("image.non_max_suppression", "*boxes *scores", "other", result="int", refuses=BFLOAT16),
     *tf("image.combined_non_max_suppression", "!boxes !scores", "other", result="unknown"),
 ]

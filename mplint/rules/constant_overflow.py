@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
+import libcst as cst
+
 from mplint.analysis.facts import Facts
 from mplint.analysis.flow import flow_of
 from mplint.analysis.frames import Operand, Step
 from mplint.analysis.magnitudes import traits_of
-from mplint.analysis.values import Tensor, halves, is_huge, is_python, sizes, those
+from mplint.analysis.values import DType, Tensor, halves, is_huge, is_python, sizes, those
 from mplint.finding import Fix
 from mplint.fixes import masks
 from mplint.fixes.editor import NoFixError, or_none
@@ -38,7 +40,7 @@ def check(facts: Facts) -> Iterator[Report]:
             elif abs(size) >= 0.99 * LARGEST["float16"] and is_python(operand.value) and _is_added(step):
                 message = f"{quote(facts, operand.node)} is the limit of float16, so adding a score overflows"
                 message += ": NaN when a row is fully masked"
-                fix = _halve(facts, step, operand)
+                fix = _halve(facts, step, operand) or _limit(facts, step, operand, size, half[0])
                 yield Report(operand.node, severity_of(half), message, "at the limit", (), "halve it", fix, step.node)
 
 
@@ -87,10 +89,11 @@ def _limit(facts: Facts, step: Step, operand: Operand, size: float, half: Tensor
 
 @or_none
 def _halve(facts: Facts, step: Step, operand: Operand) -> Fix:
+    """Only for `x.dtype.min` itself. Anything else may be an ordinary number in float32, which must stay."""
     writer = Writer(facts, step.frame)
-    if operand.node is None or not writer.is_atomic(operand.node):
+    if type(operand.node) is not cst.Attribute or not any(
+        dtype.dtype in ("compute", "caller") for dtype in those(writer.flow.value(operand.node.value), DType)
+    ):
         raise NoFixError
     writer.wrap(operand.node, "(", " / 2)")
-    # A literal limit is the same number under every policy, so halving it changes fully masked rows in float32.
-    writer.safe = "half" in facts.world.asked
     return writer.finish("halve it")

@@ -7,6 +7,7 @@ import libcst as cst
 from mplint.analysis.facts import Facts, Weight
 from mplint.analysis.flow import flow_of
 from mplint.analysis.frames import Step
+from mplint.analysis.meetings import is_unknown
 from mplint.analysis.values import Origin, Tensor, halves, is_python, those
 from mplint.finding import Fix
 from mplint.fixes.editor import NoFixError, or_none
@@ -56,12 +57,28 @@ def _carries_rounding(step: Step) -> bool:
     return step.op.effect not in (*_LINEAR, "shape")
 
 
+def _steps_from(facts: Facts, weight: Weight) -> Iterator[Step]:
+    """The steps that a weight's value reaches."""
+    for frame in facts.frames:
+        for node, value in frame.values.items():
+            if any(
+                tensor.kind == "weight" and tensor.origin is weight.tensor.origin for tensor in those(value, Tensor)
+            ):
+                yield from (step for _, step in flow_of(frame).downstream(node, lambda each: each.op.effect != "cast"))
+
+
+def _is_outside_call(step: Step) -> bool:
+    return step.op.effect != "store" and (step.frame.autocast is None or step.frame.autocast.dtype != "compute")
+
+
 @or_none
 def _store_wide(facts: Facts, weight: Weight) -> Fix:
     writer = Writer(facts, weight.frame)
     this, given, initial = layer_name(writer.flow), weight.args.get(None, "dtype"), weight.args.get(0, "initial_value")
     if this is None:
         raise NoFixError
+    if any(_is_outside_call(step) and len(step.operands) > 1 for step in _steps_from(facts, weight)):
+        raise NoFixError  # nothing casts it there, and what it meets may be half
     dtype = f"{this}.dtype_policy" if weight.tensor.made_by else f"{this}.dtype"
     if given:
         if not isinstance(given.node, cst.BaseExpression):
@@ -81,6 +98,8 @@ def _opt_out(facts: Facts, weight: Weight) -> Fix:
     keyword = AUTOCAST_KEYWORD[facts.versions[-1]]
     if weight.args.more_keywords or any(name in weight.args.keywords for name in AUTOCAST_KEYWORD.values()):
         raise NoFixError
+    if any(is_unknown(operand) for step in _steps_from(facts, weight) for operand in step.operands):
+        raise NoFixError  # the next pass could not see where it then needs a cast
     writer.add_argument(weight.node, f"{keyword}=False")
     writer.safe = len(facts.versions) == 1  # Keras 2 knows Keras 3's keyword only from 2.18
     return writer.finish(f"make the weight with `{keyword}=False`")

@@ -6,7 +6,7 @@ import libcst as cst
 
 from mplint.analysis.facts import Facts
 from mplint.analysis.frames import Step
-from mplint.analysis.values import halves
+from mplint.analysis.values import Tensor, halves
 from mplint.finding import Fix
 from mplint.fixes.editor import or_none
 from mplint.fixes.island import Heat, Island
@@ -37,6 +37,10 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(step.node, severity_of(half), message, "gets half", (), advice, fix, step.node, settled)
 
 
+def _are_arguments(half: list[Tensor]) -> bool:
+    return all(tensor.origin and tensor.origin.why == "parameter" for tensor in half)
+
+
 @or_none
 def _cast_up(facts: Facts, step: Step, node: cst.CSTNode) -> Fix:
     writer = Writer(facts, step.frame)
@@ -52,6 +56,8 @@ def _in_float32(facts: Facts, step: Step) -> tuple[Fix, frozenset[cst.CSTNode]]:
     # A spectrum is far larger than its signal, and its square larger still.
     island.compute(step, Heat.WARM if step.op.effect == "transform" else Heat.COOL)
     settled = island.write()
-    # Where half is only possible, the caller may have float64 or complex values, which the cast would narrow.
-    island.writer.safe &= severity_of(half_operands(step) or halves(step.result)) == "error"
+    # Outside a layer, another caller may have float64 or complex values, which the cast would narrow.
+    half = half_operands(step) or halves(step.result)
+    shared = step.frame.function and not step.frame.enclosing()[-1].receiver and _are_arguments(half)
+    island.writer.safe &= severity_of(half) == "error" and not shared
     return island.writer.finish("compute this in float32"), settled

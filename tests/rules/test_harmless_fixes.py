@@ -59,6 +59,13 @@ WITNESSES = """
 -         return layers.Dense(3)(x) + tf.ones([3])  # MP104 error
 +         return layers.Dense(3)(x) + tf.ones([3], dtype=tf.keras.mixed_precision.global_policy().compute_dtype)
       return shift(1)
+## an optional argument may be None
+  def call(self, x):
+-     mean, variance = tf.nn.moments(x, [1], keepdims=True)  # MP303 warning
++     mean, variance = tf.nn.moments(tf.cast(x, tf.float32), [1], keepdims=True)
+      gamma = tf.abs(x) if self.scale else None
+-     return tf.nn.batch_normalization(x, mean, variance, None, gamma, 1e-3)
++     return tf.cast(tf.nn.batch_normalization(tf.cast(x, tf.float32), mean, variance, None, None if gamma is None else tf.cast(gamma, tf.float32), 1e-3), x.dtype)
 """
 
 RANGES = """
@@ -84,6 +91,30 @@ RANGES = """
       position = tf.zeros([4]) if self.flat else self.embed(scores) * scores
 -     return tf.nn.softmax(scores + (position + mask))  # MP101 error
 +     return tf.nn.softmax(scores + tf.cast(tf.maximum(position + tf.cast(tf.maximum(mask, float(position.dtype.min) / 2), position.dtype), float(scores.dtype.min) / 2), scores.dtype))
+## a helper that picks the limit by dtype keeps its float32 value
+  def negative(dtype):
+      return tf.float16.min if dtype == tf.float16 else -1e9
+  class Block(layers.Layer):
+      def call(self, scores, keep):
+-         return tf.nn.softmax(scores + (1.0 - tf.cast(keep, scores.dtype)) * negative(scores.dtype))  # MP301 error
++         return tf.nn.softmax(scores + (1.0 - tf.cast(keep, scores.dtype)) * max(negative(scores.dtype), float(scores.dtype.min) / 2))
+## a shared helper may also get float64
+  def volume(a):
+-     return tf.linalg.det(a)  # MP202 error unsafe
++     return tf.cast(tf.linalg.det(tf.cast(a, tf.float32)), a.dtype)
+  class Block(layers.Layer):
+      def call(self, x):
+          return volume(x)
+## a sum is widened with the count that divides it
+  def call(self, inputs):
+-     x = tf.reduce_sum(inputs, axis=(1, 2))
+-     return x / tf.cast(tf.shape(inputs)[1] * tf.shape(inputs)[2], x.dtype)  # MP303 warning
++     x = tf.reduce_sum(tf.cast(inputs, tf.float32), axis=(1, 2))
++     return tf.cast(x / tf.cast(tf.shape(inputs)[1] * tf.shape(inputs)[2], tf.float32), inputs.dtype)
+## a guard that a mask selects
+  def call(self, x):
+-     return tf.sqrt(x + tf.cast(x <= 0, tf.float32) * 1e-16)  # MP101 error
++     return tf.cast(tf.sqrt(tf.cast(x, tf.float32) + tf.cast(x <= 0, tf.float32) * 1e-16), x.dtype)
 """
 
 

@@ -47,6 +47,17 @@ WEIGHTS = """
   def call(self, x):
       self.w.assign(tf.cast(self.w, tf.float32) * 0.9999)  # MP402 error
       return x
+## a weight that meets an unknown value keeps its autocast [keras=3]
+  def build(self, shape):
+      self.g = self.add_weight(name="g", shape=(4,))
+  def call(self, x):
+      self.g.assign(self.g * 0.5)  # MP402 error advice
+      return tf.matmul(x, self.inner.table * self.g)
+## a half weight that is used outside call
+  def build(self, shape):
+      self.mean = self.add_weight(name="mean", shape=(4,), dtype=self.compute_dtype)  # MP402 error advice
+  def update_state(self, data):
+      self.mean.assign(self.mean * tf.cast(self.share, self.compute_dtype))
 """
 
 LOSSES = """
@@ -241,6 +252,15 @@ SOUND = """
   def call(self, x):
       self.g.assign(self.g * tf.reduce_max(x, 0))
       return x
+## a pinned layer that needs a float32 kernel
+  class Inverse(layers.Layer):
+      def call(self, x):
+          return tf.linalg.det(x)
+  class Block(layers.Layer):
+      def build(self, shape):
+          self.inverse = Inverse(dtype=self.dtype)
+      def call(self, x):
+          return self.inverse(x)
 """
 
 

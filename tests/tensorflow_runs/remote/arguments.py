@@ -152,6 +152,7 @@ SPECIAL = {
     ),
     **_each("tf.image.psnr", {**_each("a b", IMAGES), "max_val": 1.0}),
     **_each("tf.image.grayscale_to_rgb", {"images": Floats(1, 4, 4, 1)}),
+    **_each("tf.image.stateless_random_saturation", {"seed": _INDICES}),
     **_each("tf.image.random_crop", {"size": [1, 1]}),
     **_each("tf.image.extract_patches", _each("sizes strides rates", [1, 1, 1, 1])),
     **_each("tf.image.crop_and_resize", {"boxes": _BOXES, "box_indices": [0, 0], "crop_size": [2, 2]}),

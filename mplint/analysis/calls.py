@@ -179,7 +179,8 @@ def _keras_method(m: Machine, instance: Instance, name: str, args: Args, node: c
     if name in table.WEIGHT_MAKERS and instance.role != "hook":
         _exempt_hooks(m, args, node)
         return variables.add_weight(m, instance, args, node)
-    if name == "__init__" and instance.role == "metric":  # a wrapper casts both arguments of its function up
+    if name == "__init__" and instance.role == "metric" and 2 in m.facts.versions:
+        # Keras 2 casts both arguments of a metric's function up, also where `compile` is given the function itself.
         wide = (Tensor("float32", m.origin(node, "batch")),)
         call(m, tuple(those(args.value(0, "fn"), Function)), passing(wide, wide), node)
     if name == "get_config":

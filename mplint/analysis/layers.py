@@ -133,7 +133,9 @@ def call_instance(m: Machine, instance: Instance, args: Args, node: cst.CSTNode)
         return m.call(attribute(m, (instance,), "call", node), args, node)
     if instance.role == "loss" and (half := halves(args.value(1, "y_pred"))):  # one of Keras's own
         wide = Tensor("float32", m.origin(node, "returned"))
-        return (wide if m.is_keras(3) else Tensor(half[0].dtype, half[0].origin),)
+        return (
+            wide if instance.api in table.FLOAT32_LOSSES or m.is_keras(3) else Tensor(half[0].dtype, half[0].origin),
+        )
     return UNKNOWN
 
 

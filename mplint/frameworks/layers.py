@@ -52,6 +52,7 @@ MAKE_FLOATS = _layers("Dense Embedding EinsumDense Rescaling Normalization")  # 
 MAKE_INTEGERS = _layers("StringLookup IntegerLookup Hashing HashedCrossing TextVectorization Discretization")
 MAKE_FLOAT32 = _layers("CategoryEncoding")
 FLOAT32_IF_BILINEAR_ON_KERAS_2 = _layers("UpSampling2D")
+FLOAT32_LOSSES = frozenset({"keras.losses.Huber"})  # on Keras 2 the others return the dtype of their predictions
 NORMALIZATIONS = _layers("BatchNormalization LayerNormalization GroupNormalization Normalization")
 WEIGHTLESS = re.compile(
     r"keras\.layers\.(InputLayer|Activation|Softmax|(Leaky)?ReLU|Lambda|Reshape|Flatten|Permute|Identity|Add|Multiply"

@@ -71,3 +71,14 @@ def test_the_methods_of_loss_scaling(ask, version):
 
 def test_the_stable_policy_api(ask):
     assert ask("missing_policy_names", names=["experimental", *STABLE_POLICY_NAMES.values()]) == ["experimental"]
+
+
+def test_the_losses_that_give_float32(ask, version):
+    wide, half = ask("losses_in_float32")
+    assert half == [] if version == 3 else set(wide) == table.FLOAT32_LOSSES
+
+
+def test_a_keras_3_variable_takes_over_most_operators(ask, version):
+    from_left, from_right = (ask("operators_that_promote", variable_first=first) for first in (True, False))
+    assert from_left == (["add", "sub", "mul", "truediv", "pow", "matmul", "lt"] if version == 3 else [])
+    assert from_right == (["sub", "mul", "truediv", "pow"] if version == 3 else [])

@@ -1,6 +1,8 @@
 """Measure what Keras's own classes do."""
 
+import contextlib
 import inspect
+import operator
 
 import numpy as np
 
@@ -82,3 +84,34 @@ def scaling_methods(names):
 
 def missing_policy_names(names):
     return [name for name in names if not hasattr(keras.mixed_precision, name)]
+
+
+def losses_in_float32():
+    """The built-in losses that make float32 of half predictions, and those that do not."""
+    found = {True: [], False: []}
+    for name, kind in vars(keras.losses).items():
+        if name not in ("Loss", "Reduction", "CTC", "Circle") and name[0].isupper():
+            labels = tf.ones([2] if name.startswith("Sparse") else [2, 3], tf.float16)
+            loss = kind()(labels, tf.fill([2, 3], tf.constant(0.25, tf.float16)))
+            found[loss.dtype == tf.float32].append(f"keras.losses.{name}")
+    return found[True], found[False]
+
+
+def operators_that_promote(variable_first):
+    """Those that take a weight that reads as half, and a float32 tensor."""
+
+    class Mixer(keras.layers.Layer):
+        def build(self, input_shape):
+            self.weight = self.add_weight(name="weight", shape=(2, 2), initializer="ones")
+
+        def call(self, inputs):
+            operands = (self.weight, tf.ones([2, 2]))[:: 1 if variable_first else -1]
+            for name in ("add", "sub", "mul", "truediv", "pow", "matmul", "lt"):
+                with contextlib.suppress(tf.errors.InvalidArgumentError, TypeError, ValueError):
+                    getattr(operator, name)(*operands)
+                    found.append(name)
+            return inputs
+
+    found = []
+    Mixer(dtype="mixed_float16")(tf.constant(_IMAGES))
+    return found

@@ -26,6 +26,7 @@ from findings import FIX_ALL, mplint
 from releases import cache_folder, release
 
 RELEASE = "tf-models-official-2.20.0"
+KERASES = "keras", "tf_keras", "tf-keras"  # their versions are part of each key in the cache
 PATIENCE = 4  # tests that finished on the original get this many times the limit when they are run again
 WALL_SECONDS = 900  # the limit is on processor time, which a deadlock does not use
 
@@ -108,7 +109,7 @@ def execute(folder: Path, file: str, names: list[str] | None, limit: float) -> R
 
 def cached(key: object, make: Callable[[], Run]) -> Run:
     """A failed import is not kept: the missing package may be there next time."""
-    versions = sorted({(each.name, each.version) for each in distributions() if "keras" in each.name})
+    versions = sorted({(each.name, each.version) for each in distributions() if each.name in KERASES})
     path = cache_folder() / "shipped-tests" / hashlib.sha256(repr((RELEASE, versions, key)).encode()).hexdigest()
     if path.exists():
         return json.loads(path.read_text(encoding="utf-8"))

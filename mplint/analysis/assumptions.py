@@ -6,7 +6,7 @@ import libcst as cst
 
 from mplint.analysis.functions import default_of
 from mplint.analysis.machine import Machine
-from mplint.analysis.syntax import Scope, decorators, docstring, dotted, mentions, name_of, parameters, walk
+from mplint.analysis.syntax import Scope, decorators, docstring, dotted, mentions, name_of, parameters, string_key, walk
 from mplint.analysis.values import (
     EXTENT,
     FLOAT,
@@ -41,6 +41,7 @@ from mplint.frameworks.layers import BATCH_METHODS
 _BY_ANNOTATION = {"float": FLOAT, "int": INT, "bool": OTHER, "str": OTHER, "ndarray": NUMPY}
 _NEUTRAL_WORDS = frozenset({"Optional", "Union", "None", "typing", "np", "numpy"})
 _TENSOR_ATTRIBUTES = frozenset({"shape", "dtype", "get_shape"})
+_DICT_METHODS = frozenset({"keys", "values", "items", "get"})
 _OTHER_LIBRARIES = frozenset({"torch", "jnp", "jax", "paddle"})
 
 
@@ -119,8 +120,12 @@ def _tensor_parameter(m: Machine, function: Function, param: cst.Param, dtype: D
     excluded = words & _OTHER_LIBRARIES or any(word.startswith(("Int", "Bool")) for word in words)
     if dtype is None or excluded or (words - _NEUTRAL_WORDS and not declared and dtype != "compute"):
         return join(default, UNKNOWN)
-    geometry = dtype == "caller" and conventions.GEOMETRY_PARAMETER.search(name)
-    if geometry or conventions.INTEGER_PARAMETER.search(name) or _is_said_not_half(function.node, name):
+    in_layer = function.owner is not None and function.owner.role in ("layer", "model")
+    # The entries of a dict have dtypes of their own, and whoever gathers a model's outputs in one often casts them.
+    data = dtype == "caller" and (
+        conventions.GEOMETRY_PARAMETER.search(name) or (not in_layer and _is_dict(function, name))
+    )
+    if data or conventions.INTEGER_PARAMETER.search(name) or _is_said_not_half(function.node, name):
         return join(default, UNKNOWN)
     cast_by_keras = dtype in ("compute", "float32") and (first or not conventions.NUMBER_PARAMETER.search(name))
     evident = cast_by_keras or _is_named_as_tensor(function, name) or _has_shape(function, name)
@@ -148,6 +153,15 @@ def _has_shape(function: Function, name: str) -> bool:
         if type(node) is cst.Subscript and len(node.slice) > 1 and dotted(node.value) == name:
             return True
         if type(node) is cst.Call and node.args and dotted(node.args[0].value) == name and "shape" in dotted(node.func):
+            return True
+    return False
+
+
+def _is_dict(function: Function, name: str) -> bool:
+    for node in walk(function.node.body):
+        if type(node) is cst.Attribute and node.attr.value in _DICT_METHODS and dotted(node.value) == name:
+            return True
+        if type(node) is cst.Subscript and dotted(node.value) == name and string_key(node) is not None:
             return True
     return False
 

@@ -6,7 +6,7 @@ import libcst as cst
 
 from mplint.analysis.dtypes import as_dtype, spelled
 from mplint.analysis.machine import Machine
-from mplint.analysis.syntax import dotted, walk
+from mplint.analysis.syntax import dotted, string_key, walk
 from mplint.analysis.values import (
     ANYTHING,
     FLOAT,
@@ -159,13 +159,8 @@ def _dtype_subject(node: cst.CSTNode) -> cst.CSTNode:
 
 def _value_of(m: Machine, node: cst.CSTNode) -> Value:
     """The value of a name, attribute or keyed item; empty for anything whose evaluation could have effects."""
-    keyed = isinstance(node, cst.Subscript) and isinstance(node.value, cst.Name) and _string_key(node) is not None
+    keyed = isinstance(node, cst.Subscript) and isinstance(node.value, cst.Name) and string_key(node) is not None
     return m.evaluate(node) if keyed or dotted(node) else ()
-
-
-def _string_key(node: cst.Subscript) -> object:
-    index = node.slice[0].slice
-    return index.value.raw_value if isinstance(index, cst.Index) and isinstance(index.value, cst.SimpleString) else None
 
 
 def _assume_dtype(m: Machine, subject: cst.CSTNode, test: cst.CSTNode, outcome: bool) -> None:
@@ -202,5 +197,5 @@ def _narrow(m: Machine, subject: cst.CSTNode, value: Value) -> None:
             instance = only(holder.value, Instance)
             if instance and subject.attr.value in instance.attributes:
                 m.assume(instance, subject.attr.value, value)
-        elif (mapping := only(holder.value, Map)) and (key := _string_key(subject)) is not None:
+        elif (mapping := only(holder.value, Map)) and (key := string_key(subject)) is not None:
             env[dotted(subject.value)] = holder._replace(value=(mapping.set(key, value),))

@@ -191,8 +191,9 @@ def _run_layer(m: Machine, layer: Instance) -> None:
     node, policy = layer.cls.node, policy_of(layer)
     layers.build(m, layer, node, nested=False)
     first = policy.dtype if layers.casts_inputs(layer) and policy.dtype in (*HALVES, "float32") else None
-    # Keras 2 casts the first argument only; the others are what the caller has.
-    others: Dtype | None = (first if m.facts.versions == (3,) else "caller") if first in HALVES else None
+    # Keras 2 casts the first argument only. The others are what the caller has, which for a model is its data.
+    uncast: Dtype | None = "caller" if layer.role == "layer" else None
+    others = (first if m.facts.versions == (3,) else uncast) if first in HALVES else None
     for call in those(attribute(m, (layer,), "call", node), Function):
         if call.node in m.exempt and call.node not in m.seen:
             continue
@@ -252,6 +253,8 @@ def _takes_activations(m: Machine, instance: Instance, method: Function) -> bool
         return policy_of(instance).dtype == "compute" and layers.casts_inputs(instance)
     if instance.role == "loss":  # Keras 3 casts a loss's arguments to float32
         return name_of(method.node) != "call" or m.facts.versions != (3,)
+    if instance.cls.opaque and not any(member(m, instance.cls, name) for name in ("call", "__call__")):
+        return False  # an outside base class has its own ideas of dtypes
     return instance.role != "module" and not conventions.PIPELINE_NAME.search(instance.cls.node.name.value)
 
 

@@ -89,6 +89,11 @@ def is_path(node: cst.CSTNode) -> bool:
     return is_path(node.value) if type(node) is cst.Attribute else type(node) is cst.Name
 
 
+def string_key(node: cst.Subscript) -> str | None:
+    index = node.slice[0].slice
+    return index.value.raw_value if type(index) is cst.Index and type(index.value) is cst.SimpleString else None
+
+
 def target_names(target: cst.CSTNode) -> list[cst.Name]:
     if type(target) is cst.Name:
         return [target]

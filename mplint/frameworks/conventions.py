@@ -38,7 +38,7 @@ TENSOR_PARAMETER = re.compile(
 )
 # Coordinates in pixels do not survive half precision, so callers keep them in float32.
 GEOMETRY_PARAMETER = _words(
-    "b?box(es)?|boxlists?|anchors?|rois|coord(inate)?s|keypoints|points|translations|transforms|boundaries"
+    "b?box(es)?|boxlists?|anchors?|rois|coord(inate)?s|keypoints|points|translations|transforms|boundaries|centers?|anchor_\\w+"
 )
 STEP_FUNCTION = re.compile(r"(train|training|test|validation|eval|predict|inference)_step$")  # these get batches
 DTYPE_PARAMETER = _words("dtype")

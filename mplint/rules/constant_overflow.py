@@ -52,7 +52,7 @@ def _amount(what: str, operand: Operand, size: float) -> str:
 
 def _consequence(step: Step, operand: Operand) -> str:
     if step.op.effect == "multiply" and is_python(operand.value):
-        return ": NaN wherever the mask is 0"
+        return ": NaN wherever it is multiplied by 0"
     return ": NaN when a row is fully masked"
 
 

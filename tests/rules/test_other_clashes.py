@@ -344,6 +344,19 @@ SOUND = """
           self.real = tf.Variable(tf.convert_to_tensor(value, dtype=dtype))
       def spectrum(self):
           return tf.complex(self.real, self.real)
+## the entries of a dict are not taken for half
+  def box_loss(outputs, targets):
+      return outputs["boxes"] * tf.constant(0.5)
+## the later arguments of a model are its data [keras=2]
+  class Net(tf.keras.Model):
+      def call(self, x, answer):
+          return x, answer * tf.constant(0.5)
+## a class with an outside base is not taken to get half
+  import tensorflow as tf
+  import probability
+  class Prior(probability.Distribution):
+      def log_prob(self, x):
+          return x * tf.constant(0.5)
 """
 
 

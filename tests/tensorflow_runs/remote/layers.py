@@ -91,7 +91,9 @@ def losses_in_float32():
     found = {True: [], False: []}
     for name, kind in vars(keras.losses).items():
         if name not in ("Loss", "Reduction", "CTC", "Circle") and isinstance(kind, type):
-            labels = tf.ones([2] if name.startswith("SparseCategorical") else [2, 3], tf.float16)
+            labels = tf.ones(
+                [2] if name.startswith(("SparseCategorical", "CategoricalGeneralized")) else [2, 3], tf.float16
+            )
             loss = kind()(labels, tf.fill([2, 3], tf.constant(0.25, tf.float16)))
             found[loss.dtype == tf.float32].append(f"keras.losses.{name}")
     return found[True], found[False]

@@ -26,9 +26,9 @@ def is_masking(flow: Flow, step: Step, large: Operand) -> bool:
         behind = flow.upstream(large.node, lambda each: each.op.effect in _BEFORE_ADDING) if large.node else ()
         constant = all("constant" in tensor.traits for tensor in those(large.value, Tensor))
         return not constant and not any(each.op.effect == "random" for each in behind)
-    if effect == "multiply" and any(_is_mask(operand) for operand in step.operands):
+    if effect == "multiply" and any(is_mask(operand) for operand in step.operands):
         return True
-    if effect in ("cast", "move", "constant", "convert") and not is_python(large.value) and _is_mask(large):
+    if effect in ("cast", "move", "constant", "convert") and not is_python(large.value) and is_mask(large):
         return True
     reached = flow.downstream(step.node, lambda each: each.op.effect in (*_BEFORE_ADDING, "add", "subtract", "divide"))
     ends = [each for _, each in reached]
@@ -36,11 +36,11 @@ def is_masking(flow: Flow, step: Step, large: Operand) -> bool:
         return effect != "multiply" or any(e.op.effect in ("add", "subtract") for e in ends)
     made = effect in ("cast", "constant", "convert", "move")
     return made and any(
-        e.op.effect == "select" or (e.op.effect == "multiply" and any(map(_is_mask, e.operands))) for e in ends
+        e.op.effect == "select" or (e.op.effect == "multiply" and any(map(is_mask, e.operands))) for e in ends
     )
 
 
-def _is_mask(operand: Operand) -> bool:
+def is_mask(operand: Operand) -> bool:
     named = operand.node is not None and any(map(MASK_NAME.search, mentions(operand.node)))
     return named or any("mask" in tensor.traits for tensor in those(operand.value, Tensor))
 

@@ -155,7 +155,7 @@ _OPS = [
     *ops("irfft", "*x", "transform", refuses=BOTH),
     *random("normal truncated_normal", "shape *mean *stddev dtype"),
     *random("uniform", "shape *minval *maxval dtype", promotes=True),
-    *random("gamma", "shape *alpha dtype", refuses=BFLOAT16),
+    *random("gamma", "shape *alpha dtype"),
     *random("beta", "shape *alpha *beta dtype"),
     *rows("keras.random", "dropout", "*inputs", "other"),
     *rows("keras.random", "shuffle", "*x", "move"),

@@ -37,7 +37,7 @@ def check(facts: Facts) -> Iterator[Report]:
                 fix = _limit(facts, step, operand, size, half[0]) if masking else None
                 advice = "compute this in float32, or check the constant"
                 yield Report(operand.node, severity_of(half), message, "overflows", (), advice, fix, step.node)
-            elif abs(size) >= 0.99 * LARGEST["float16"] and is_python(operand.value) and _is_added(step):
+            elif abs(size) >= 0.99 * LARGEST["float16"] and is_python(operand.value) and _is_added_to_scores(step):
                 message = f"{quote(facts, operand.node)} is the limit of float16, so adding a score overflows"
                 message += ": NaN when a row is fully masked"
                 fix = _halve(facts, step, operand) or _limit(facts, step, operand, size, half[0])
@@ -65,18 +65,29 @@ def _is_bound(step: Step) -> bool:
     return made and bool(ends) and all(each.op.effect in ("clamp", "compare") for each in ends)
 
 
-def _is_added(step: Step) -> bool:
+def _additions(step: Step) -> list[Step]:
     passing = ("multiply", "move", "cast", "select", "negate", "constant", "convert")
     reached = flow_of(step.frame).downstream(step.node, lambda each: each.op.effect in passing)
     steps = [step, *(each for _, each in reached)] if step.op.effect in passing else [step]
-    return any(each.op.effect in ("add", "subtract") for each in steps)
+    return [each for each in steps if each.op.effect in ("add", "subtract")]
+
+
+def _is_added_to_scores(step: Step) -> bool:
+    """In `scores * mask + (1 - mask) * limit` it is only ever added to 0."""
+    flow = flow_of(step.frame)
+
+    def is_zeroed(operand: Operand) -> bool:
+        made = next(flow.upstream(operand.node, lambda each: False), None) if operand.node else None
+        return made is not None and made.op.effect == "multiply" and any(map(masks.is_mask, made.operands))
+
+    return any(not all(map(is_zeroed, each.operands)) for each in _additions(step))
 
 
 @or_none
 def _limit(facts: Facts, step: Step, operand: Operand, size: float, half: Tensor) -> Fix:
     assert operand.node
     writer = Writer(facts, step.frame)
-    room = masks.needs_room(step, size) or _is_added(step)
+    room = masks.needs_room(step, size) or bool(_additions(step))
     if any(tensor.dtype == "unknown" for tensor in those(operand.value, Tensor)):
         return masks.bound_factor(writer, operand.node, half, step.node, room=room)
     witness, sign = dtype_of(writer, half, step.node, operand.node), masks.sign_of(step, operand, size)

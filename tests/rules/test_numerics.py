@@ -268,6 +268,10 @@ SOUND = """
           super().__init__(cosine)
   def cosine(y_true, y_pred):
       return tf.linalg.l2_normalize(y_true) * tf.linalg.l2_normalize(y_pred)
+## the limit is added only to scores that were zeroed
+  def call(self, scores, mask):
+      mask = tf.cast(mask, scores.dtype)
+      return tf.nn.softmax(scores * mask + (1.0 - mask) * scores.dtype.min)
 """
 
 

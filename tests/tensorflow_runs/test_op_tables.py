@@ -13,7 +13,8 @@ INEXACT = {
     "tf.avg_pool3d": {"refuses"},
     "tf.max_pool3d": {"refuses"},
     "keras.backend.pool3d": {"refuses"},
-    # It refuses bfloat16 tensors for its parameters, which are nearly always Python numbers.
+    # These refuse bfloat16 tensors for their parameters, which are nearly always Python numbers.
+    "keras.random.gamma": {"refuses"},
     "keras.random.beta": {"refuses"},
     # The rules know every lookup's second parameter as `indices`.
     "tf.embedding_lookup": {"parameters"},

@@ -73,7 +73,9 @@ class Folder:
 
     def run_patched(self, patch, *arguments, **options):
         """Run the command after `patch`, Python that plants a fault in it."""
-        script = f"{patch}\nfrom mplint.cli import main\nmain()"
+        # A shell's background job, such as this test run may be, starts with Ctrl-C ignored.
+        as_at_a_terminal = "import signal\nsignal.signal(signal.SIGINT, signal.default_int_handler)"
+        script = f"{as_at_a_terminal}\n{patch}\nfrom mplint.cli import main\nmain()"
         return self.call(sys.executable, "-c", script, *arguments, **options)
 
     def json(self, *arguments, **options):

@@ -4,7 +4,7 @@ import libcst as cst
 
 from mplint.analysis.facts import Facts
 from mplint.analysis.frames import Step
-from mplint.analysis.values import DType, Instance, halves, those
+from mplint.analysis.values import DType, Function, Instance, halves, those
 from mplint.finding import Fix
 from mplint.fixes.editor import NoFixError, or_none
 from mplint.fixes.island import Heat, Island
@@ -49,6 +49,8 @@ def in_float32(facts: Facts, steps: list[Step], *, safe: bool) -> tuple[Fix, fro
     writer = island.writer
     if not island.steps and all(step.op.effect == "cast" for step in steps):
         raise NoFixError
+    if any(heat is not Heat.COOL and _is_handed_on(island, node) for node, heat in island.heat.items()):
+        raise NoFixError  # a cast back there would round the positions again, and only hide the fault
     for step in steps:
         for bound in step.operands if step.op.effect != "cast" and "dtype" in step.named else ():
             if halves(bound.value) and bound.node not in island.heat:  # a bound that was cast is already rounded
@@ -70,6 +72,13 @@ def cast_afterwards(facts: Facts, step: Step, *, safe: bool) -> Fix:
     writer.call_on(step.node, "cast", writer.tree.code(given.node))
     writer.safe = safe
     return writer.finish("count in float32, and cast the result")
+
+
+def _is_handed_on(island: Island, node: cst.CSTNode) -> bool:
+    """Whether it leaves the island as an argument of one of the project's functions."""
+    argument = island.flow.parents.get(node)
+    call = island.flow.parents.get(argument) if node in island.exits and type(argument) is cst.Arg else None
+    return type(call) is cst.Call and bool(those(island.flow.value(call.func), Function))
 
 
 def _by_dtype_argument(step: Step) -> list[DType]:

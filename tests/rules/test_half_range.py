@@ -126,6 +126,11 @@ RANGES = """
   def shift(x):
 -     return x + tf.range(10, dtype=x.dtype)  # MP201 warning
 +     return x + tf.cast(tf.range(10, dtype=tf.float32), x.dtype)
+## positions that are handed on would be rounded again
+  def call(self, x):
+      return x + self.waves(tf.range(tf.shape(x)[1], dtype=x.dtype))  # MP201 error advice
+  def waves(self, positions):
+      return tf.sin(positions * 0.1)
 """
 
 SOUND = """

@@ -151,6 +151,10 @@ class Flow:
             stack += (each for each in following if each not in seen)
             seen.update(following)
 
+    def last_step(self, node: cst.CSTNode) -> Step | None:
+        """The step that made the value, directly or through names."""
+        return next(self.upstream(node, lambda step: False), None)
+
     def upstream(self, node: cst.CSTNode, through: Callable[[Step], bool]) -> Iterator[Step]:
         """The steps that made the value, nearest first, passing those that `through` allows."""
         seen, queue = {node}, [node]

@@ -209,7 +209,7 @@ def _is_wide_cast(step: Step) -> bool:
 
 def _loses_by_narrowing(island: Island, clash: Clash) -> bool:
     """Whether the value was only just cast up, or has grown since."""
-    made = next(island.flow.upstream(_edited(clash), lambda step: False), None)
+    made = island.flow.last_step(_edited(clash))
     return made is not None and made.op.effect in ("cast", "exp", "square", "sum")
 
 

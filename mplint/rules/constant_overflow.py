@@ -77,7 +77,7 @@ def _is_added_to_scores(step: Step) -> bool:
     flow = flow_of(step.frame)
 
     def is_zeroed(operand: Operand) -> bool:
-        made = next(flow.upstream(operand.node, lambda each: False), None) if operand.node else None
+        made = flow.last_step(operand.node) if operand.node else None
         return made is not None and made.op.effect == "multiply" and any(map(masks.is_mask, made.operands))
 
     return any(not all(map(is_zeroed, each.operands)) for each in _additions(step))

@@ -16,13 +16,17 @@ from mplint.fixes.editor import NoFixError, or_none
 from mplint.fixes.witness import dtype_of
 from mplint.fixes.writer import Writer
 from mplint.frameworks.names import LARGEST
-from mplint.rules.report import Report, float16_steps, quote, severity_of
+from mplint.rules.report import Report, float16_steps, one_for_each_function, quote, severity_of
 
 CODE = "MP301"
 _HARMLESS = ("clamp", "compare", "range", "linspace", "store", "carry", "shape", "make", "ones")
 
 
 def check(facts: Facts) -> Iterator[Report]:
+    return one_for_each_function(_check(facts))
+
+
+def _check(facts: Facts) -> Iterator[tuple[Step, Report]]:
     clashing = {(clash.step.node, clash.wide.node) for clash in facts.clashes if clash.proved}
     for step, half in float16_steps(facts):
         for operand in step.operands if step.op.effect not in _HARMLESS else ():
@@ -36,12 +40,15 @@ def check(facts: Facts) -> Iterator[Report]:
                 message += _consequence(step, operand) if masking else ""
                 fix = _limit(facts, step, operand, size, half[0]) if masking else None
                 advice = "compute this in float32, or check the constant"
-                yield Report(operand.node, severity_of(half), message, "overflows", (), advice, fix, step.node)
+                yield step, Report(operand.node, severity_of(half), message, "overflows", (), advice, fix, step.node)
             elif abs(size) >= 0.99 * LARGEST["float16"] and is_python(operand.value) and _is_added_to_scores(step):
                 message = f"{quote(facts, operand.node)} is the limit of float16, so adding a score overflows"
                 message += ": NaN when a row is fully masked"
                 fix = _halve(facts, step, operand) or _limit(facts, step, operand, size, half[0])
-                yield Report(operand.node, severity_of(half), message, "at the limit", (), "halve it", fix, step.node)
+                yield (
+                    step,
+                    Report(operand.node, severity_of(half), message, "at the limit", (), "halve it", fix, step.node),
+                )
 
 
 def _amount(what: str, operand: Operand, size: float) -> str:
@@ -51,18 +58,21 @@ def _amount(what: str, operand: Operand, size: float) -> str:
 
 
 def _consequence(step: Step, operand: Operand) -> str:
-    if step.op.effect == "multiply" and is_python(operand.value):
+    only_ones = all(sizes(each.value) == [1] for each in step.operands if each is not operand)
+    if step.op.effect == "multiply" and is_python(operand.value) and not only_ones:
         return ": NaN wherever it is multiplied by 0"
     return ": NaN when a row is fully masked"
 
 
 def _is_bound(step: Step) -> bool:
-    """Infinity serves as well as any large number to clip or compare with, or for a minimum to skip."""
-    ends = [each for _, each in flow_of(step.frame).downstream(step.node, lambda each: each.op.effect == "move")]
+    """Infinity serves as well as any large number to clip, compare or rank with, or for a minimum to skip."""
+    reached = [each for _, each in flow_of(step.frame).downstream(step.node, lambda each: each.op.effect == "move")]
     if step.op.effect == "select":
-        return bool(ends) and all(each.op.effect == "extreme" and "axis" not in each.named for each in ends)
+        ends = {each.op.effect for each in reached} - {"move"}
+        whole = all("axis" not in each.named for each in reached if each.op.effect == "extreme")
+        return bool(ends) and ends <= {"extreme", "compare"} and (whole or "compare" in ends)
     made = step.op.effect in ("cast", "constant", "convert", "move")
-    return made and bool(ends) and all(each.op.effect in ("clamp", "compare") for each in ends)
+    return made and bool(reached) and all(each.op.effect in ("clamp", "compare") for each in reached)
 
 
 def _additions(step: Step) -> list[Step]:

@@ -1,14 +1,16 @@
 """A guard against zero that is itself zero in float16, or `1 - eps` that is 1."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mplint.analysis.facts import Facts
 from mplint.analysis.flow import flow_of
 from mplint.analysis.frames import Step
 from mplint.analysis.values import Tensor, is_python, is_tiny, sizes
+from mplint.analysis.zeros import guards_a_total, is_never_zero
 from mplint.fixes.numerics import in_float32, squares_behind
 from mplint.frameworks.names import MACHINE_EPSILON
-from mplint.rules.report import Report, float16_steps, quote, severity_of
+from mplint.rules.report import Report, float16_steps, one_for_each_function, quote, severity_of
 
 CODE = "MP302"
 _NEED_A_GUARD = ("divide", "log", "root", "inverse_root", "reciprocal", "sign")
@@ -16,20 +18,24 @@ _ON_THE_WAY = ("add", "subtract", "move", "clamp", "multiply", "cast", "constant
 
 
 def check(facts: Facts) -> Iterator[Report]:
+    return one_for_each_function(_check(facts))
+
+
+def _check(facts: Facts) -> Iterator[tuple[Step, Report]]:
     clashing = {clash.step.node for clash in facts.clashes if clash.proved}
     for step, half in float16_steps(facts):
         if step.op.epsilon is not None:
             given = step.named.get("epsilon")
             if any(map(is_tiny, sizes(given.value) if given else [step.op.epsilon])):
                 name = step.op.name.rpartition(".")[2]
-                yield _report(
-                    facts, step, half, f"the epsilon of `{name}` is 0 in float16: NaN when a vector is all zeros"
-                )
+                message = f"the epsilon of `{name}` is 0 in float16: NaN when a vector is all zeros"
+                yield step, _report(facts, step, half, message, proved=not is_never_zero(step))
         elif step.op.effect in ("add", "clamp", "select", "cast", "constant") and step.node not in clashing:
             for operand in step.operands:
                 found = sizes(operand.value) if is_python(operand.value) or step.op.effect == "cast" else []
                 if fault := _fault(step, found):
-                    yield _report(facts, step, half, f"{quote(facts, operand.node, 'this guard')} {fault}")
+                    message = f"{quote(facts, operand.node, 'this guard')} {fault}"
+                    yield step, _report(facts, step, half, message, proved=not guards_a_total(step))
                     break
 
 
@@ -51,8 +57,10 @@ def _is_guard(step: Step, *, of_one: bool = False, powers: bool = True) -> bool:
     return any(effect in _NEED_A_GUARD or (powers and effect == "power") for effect in effects)
 
 
-def _report(facts: Facts, step: Step, half: list[Tensor], message: str) -> Report:
+def _report(facts: Facts, step: Step, half: list[Tensor], message: str, *, proved: bool) -> Report:
     squares = squares_behind(flow_of(step.frame), step.node)
     fix, settled = in_float32(facts, [*squares, step]) or in_float32(facts, [step]) or (None, frozenset())
     advice = "compute this in float32, or choose the constant by dtype"
+    if not proved:
+        return Report(step.node, "note", message, "in float16", (), advice, fix and replace(fix, safe=False), step.node)
     return Report(step.node, severity_of(half), message, "in float16", (), advice, fix, step.node, settled)

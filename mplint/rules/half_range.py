@@ -103,7 +103,9 @@ def _has_open_dtype(step: Step) -> bool:
 
 
 def _feeds_wave(step: Step) -> bool:
-    reached = flow_of(step.frame).downstream(step.node, lambda each: each.op.effect not in (*BOUNDED, "cast", "layer"))
+    """As positions. A count that goes through an exponent numbers the frequencies, of which there are few."""
+    ends = (*BOUNDED, "cast", "layer", "power", "exp")
+    reached = flow_of(step.frame).downstream(step.node, lambda each: each.op.effect not in ends)
     return any(each.op.effect == "wave" for _, each in reached)
 
 

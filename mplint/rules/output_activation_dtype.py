@@ -12,6 +12,13 @@ from mplint.rules.report import Report
 CODE = "MP401"
 _ADVICE = 'give the output layer `dtype="float32"`'
 
+# Keras 2's losses reach behind the activation for the logits.
+_LOST_GRADIENT: dict[tuple[int, ...], str] = {
+    (2,): "",
+    (3,): " and lose their gradient",
+    (2, 3): " and, on Keras 3, lose their gradient",
+}
+
 
 def check(facts: Facts) -> Iterator[Report]:
     reported = set()
@@ -27,7 +34,7 @@ def check(facts: Facts) -> Iterator[Report]:
         if (activation := probability_of(head)) and not _is_side_output(facts, output):
             message = f"this {activation} makes the model's output in half precision, "
             message += "so confident predictions round to 0 or 1"
-            message += " and lose their gradient" if 3 in facts.versions else ""  # Keras 2's losses use the logits
+            message += _LOST_GRADIENT[facts.versions]
         elif output.model in facts.compiled and is_last_linear(head):
             message = "this layer makes the model's output in half precision, so the loss gets rounded values"
         else:

@@ -50,6 +50,17 @@ def combined(reports: list[Report]) -> Report:
     return first
 
 
+def one_for_each_function(reports: Iterable[tuple[Step, Report]]) -> Iterator[Report]:
+    """Warnings that rest on one assumption, that a function is given half, stand or fall together."""
+    assumed: dict[object, list[Report]] = {}
+    for step, report in reports:
+        if report.severity == "warning" and step.frame.function:
+            assumed.setdefault((step.frame.function, report.fix and report.fix.safe), []).append(report)
+        else:
+            yield report
+    yield from map(combined, assumed.values())
+
+
 def quote(facts: Facts, node: cst.CSTNode | None, otherwise: str = "this value") -> str:
     code = facts.module.tree.code(node) if isinstance(node, cst.BaseExpression) else ""
     return f"`{code}`" if 0 < len(code) <= _LONGEST_QUOTE and len(code.splitlines()) == 1 else otherwise

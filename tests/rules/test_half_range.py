@@ -175,6 +175,10 @@ SOUND = """
 ## a dtype for indices
   def table(size, key_dtype):
       return tf.range(size, dtype=key_dtype)
+## a count that numbers the frequencies
+  def call(self, x):
+      index = tf.cast(tf.range(self.features), x.dtype)
+      return tf.sin(x / 10000 ** (index / self.features))
 """
 
 

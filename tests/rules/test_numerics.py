@@ -148,6 +148,23 @@ GUARDS = """
 +     mean = K.mean(K.cast(x, "float32"), axis=-1, keepdims=True)
 +     variance = K.mean(K.square(K.cast(x, "float32") - mean), axis=-1, keepdims=True)
 +     return K.cast((K.cast(x, "float32") - mean) / K.sqrt(variance + 1e-12), x.dtype)
+## only the first of two normalizations can get a zero vector
+  def call(self, x):
+-     x = tf.math.l2_normalize(x, 1)  # MP302 error
++     x = tf.cast(tf.math.l2_normalize(tf.cast(x, tf.float32), 1), x.dtype)
+      return tf.math.l2_normalize(tf.reshape(x, (-1, 8)), 1)
+## padding that is projected is still zero
+  def build(self, shape):
+      self.w = self.add_weight(shape=(4, 4))
+  def call(self, x):
+-     return tf.math.l2_normalize(tf.matmul(x, self.w), -1)  # MP302 error
++     return tf.cast(tf.math.l2_normalize(tf.cast(tf.matmul(x, self.w), tf.float32), -1), self.compute_dtype)
+## guards that rest on one assumption are one finding
+  def entropy(x):
+-     low = tf.math.log(x + 1e-9)  # MP302 warning unsafe
+-     return low + tf.math.log(1 - x + 1e-9)
++     low = tf.cast(tf.math.log(tf.cast(x, tf.float32) + 1e-9), x.dtype)
++     return low + tf.cast(tf.math.log(tf.cast(1 - x, tf.float32) + 1e-9), x.dtype)
 """
 
 REDUCTIONS = """
@@ -272,6 +289,22 @@ SOUND = """
   def call(self, scores, mask):
       mask = tf.cast(mask, scores.dtype)
       return tf.nn.softmax(scores * mask + (1.0 - mask) * scores.dtype.min)
+## a vector that is made of weights alone
+  def build(self, shape):
+      self.u = self.add_weight(shape=(1, 4))
+  def call(self, x):
+      return x * tf.math.l2_normalize(tf.matmul(self.u, tf.transpose(self.wrapped.kernel)))
+## a map that is pooled whole
+  def call(self, x):
+      return tf.math.l2_normalize(layers.GlobalAveragePooling2D()(x), -1)
+## a sum of probabilities is not zero
+  def call(self, x, best):
+      kept = tf.gather(tf.nn.softmax(x), best, axis=-1)
+      return kept / tf.maximum(tf.reduce_sum(kept, -1, keepdims=True), tf.cast(1e-9, x.dtype))
+## masked scores that are only ranked
+  def call(self, x, mask):
+      scores = tf.where(mask, x, -1e9)
+      return tf.argmax(scores, -1), tf.reduce_max(scores, -1)
 """
 
 

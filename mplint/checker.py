@@ -56,6 +56,8 @@ def _finding(tree: Tree, same: list[tuple[str, Report, Facts]], worlds: int) -> 
     code, report, _ = min(same, key=lambda each: _SUREST_FIRST.index(each[1].severity))
     seen_in = [facts for _, _, facts in same]
     message = report.message
+    if all(report.step in facts.behind_clashes for facts in seen_in):
+        message += ", once an earlier clash is mended"
     if worlds > 1:
         versions = {version for facts in seen_in for version in facts.world.versions}
         if len(versions) < len(seen_in[0].versions):

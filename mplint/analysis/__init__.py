@@ -12,7 +12,7 @@ from mplint.finding import Target
 from mplint.frameworks.conventions import TEST_FILE, TEST_SUPPORT, TEST_TEXT
 from mplint.frameworks.names import KERAS_2_ONLY, KERAS_2_PACKAGE, KERAS_3_ONLY
 from mplint.source.files import Files
-from mplint.source.roots import search_roots
+from mplint.source.roots import is_in_package, search_roots
 from mplint.source.tree import Tree
 
 
@@ -24,7 +24,7 @@ def analyse(tree: Tree, path: Path | None, target: Target, files: Files, *, note
     versions = keras_versions(tree.text, target)
 
     def run(keras: int, half: str) -> Facts:
-        module = Module(tree, path, checked=True)
+        module = Module(tree, path, checked=True, in_package=is_in_package(path, files))
         machine = Interpreter(Facts(World(keras, half), module, versions, notes), target, files)
         machine.roots = roots
         if path:
@@ -36,7 +36,7 @@ def analyse(tree: Tree, path: Path | None, target: Target, files: Files, *, note
         for keras in versions:
             facts = run(keras, target.halves[0])
             asked = facts.world.asked
-            if keras == 2 and not target.keras and _imports_keras_2(facts):
+            if keras == 2 and not target.keras and facts.module.imports(KERAS_2_PACKAGE):
                 facts.versions = (2,)
                 asked.discard("keras")
             others = [run(keras, half) for half in target.halves[1:]] if "half" in asked else []
@@ -54,11 +54,6 @@ def analyse(tree: Tree, path: Path | None, target: Target, files: Files, *, note
 def _is_test(path: Path, text: str, root: Path) -> bool:
     within_package = path.relative_to(root).with_suffix("").parts[1:]
     return any(map(TEST_SUPPORT.search, within_package)) or bool(TEST_FILE.search(path.stem) and TEST_TEXT.search(text))
-
-
-def _imports_keras_2(facts: Facts) -> bool:
-    """Through another module of the project, which the file's text does not show."""
-    return any(ref.dotted.partition(".")[0] == KERAS_2_PACKAGE for ref in facts.module.aliases.values())
 
 
 def keras_versions(text: str, target: Target) -> tuple[int, ...]:

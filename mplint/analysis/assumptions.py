@@ -6,7 +6,8 @@ import libcst as cst
 
 from mplint.analysis.functions import default_of
 from mplint.analysis.machine import Machine
-from mplint.analysis.syntax import Scope, decorators, docstring, dotted, mentions, name_of, parameters, string_key, walk
+from mplint.analysis.purpose import activation_parameters, is_dict, is_named_as_tensor
+from mplint.analysis.syntax import Scope, decorators, docstring, dotted, mentions, name_of, parameters, walk
 from mplint.analysis.values import (
     EXTENT,
     FLOAT,
@@ -32,6 +33,7 @@ from mplint.analysis.values import (
     join,
     leaves,
     map_leaves,
+    map_tensors,
     several,
     unordered,
 )
@@ -41,7 +43,6 @@ from mplint.frameworks.layers import BATCH_METHODS
 _BY_ANNOTATION = {"float": FLOAT, "int": INT, "bool": OTHER, "str": OTHER, "ndarray": NUMPY}
 _NEUTRAL_WORDS = frozenset({"Optional", "Union", "None", "typing", "np", "numpy"})
 _TENSOR_ATTRIBUTES = frozenset({"shape", "dtype", "get_shape"})
-_DICT_METHODS = frozenset({"keys", "values", "items", "get"})
 _OTHER_LIBRARIES = frozenset({"torch", "jnp", "jax", "paddle"})
 
 
@@ -53,18 +54,28 @@ def assumed_arguments(
     params = parameters(function.node)[1 if function.receiver else 0 :]
     if _may_cast_arguments(m, function):
         first = others = None
-    batch = ("x", "y") if name_of(function.node) in BATCH_METHODS else ()
+    activations = {param.name.value for param in params}
+    if first == "caller":
+        activations &= activation_parameters(function.node, function.owner, function.scope.module)
+    if named_only:
+        activations = set(filter(conventions.TENSOR_PARAMETER.search, activations))
+    if name_of(function.node) in BATCH_METHODS:
+        activations -= {"x", "y"}
     args = Args(more_positional=isinstance(function.node.params.star_arg, cst.Param), more_keywords=True)
     for index, param in enumerate(params):
         name = param.name.value
         given = seen.get(name, ())
         if not any(type(atom) is Tensor and atom.dtype != "unknown" for atom in leaves(given)):
             dtype = others if index else first
-            if (seen and index) or name in batch or (named_only and not conventions.TENSOR_PARAMETER.search(name)):
+            if (seen and index) or name not in activations:
                 dtype = None
             given = _tensor_parameter(m, function, param, dtype, index == 0)
         elif default_of(m, function, param) == NONE:
             given = join(NONE, given)
+        if (
+            first == "caller" and function.owner is None
+        ):  # a path that its calls in sight leave out takes another caller
+            given = map_tensors(given, lambda t: t._replace(dtype="caller") if t.dtype == "compute" else t)
         args.keywords[name] = Arg(_opened(given))
     return args
 
@@ -123,12 +134,12 @@ def _tensor_parameter(m: Machine, function: Function, param: cst.Param, dtype: D
     in_layer = function.owner is not None and function.owner.role in ("layer", "model")
     # The entries of a dict have dtypes of their own, and whoever gathers a model's outputs in one often casts them.
     data = dtype == "caller" and (
-        conventions.GEOMETRY_PARAMETER.search(name) or (not in_layer and _is_dict(function, name))
+        conventions.GEOMETRY_PARAMETER.search(name) or (not in_layer and is_dict(function.node, name))
     )
     if data or conventions.INTEGER_PARAMETER.search(name) or _is_said_not_half(function.node, name):
         return join(default, UNKNOWN)
     cast_by_keras = dtype in ("compute", "float32") and (first or not conventions.NUMBER_PARAMETER.search(name))
-    evident = cast_by_keras or _is_named_as_tensor(function, name) or _has_shape(function, name)
+    evident = cast_by_keras or is_named_as_tensor(function.node, name) or _has_shape(function, name)
     # Through `compile`, Keras 2 casts `y_true` to the dtype of the predictions. Other labels are what they were.
     if conventions.LABEL_PARAMETER.match(name) and not (name == conventions.LABELS and 2 in m.facts.versions):
         return (*default, Tensor("unknown", m.origin(param, "parameter")))
@@ -140,11 +151,6 @@ def _tensor_parameter(m: Machine, function: Function, param: cst.Param, dtype: D
     return (*default, Tensor(dtype, m.origin(param, "parameter"), traits=frozenset(traits)))
 
 
-def _is_named_as_tensor(function: Function, name: str) -> bool:
-    attention = conventions.ATTENTION_PARAMETERS.intersection(p.name.value for p in parameters(function.node))
-    return bool(conventions.TENSOR_PARAMETER.search(name)) or (name in attention and "query" in attention)
-
-
 def _has_shape(function: Function, name: str) -> bool:
     """Whether the function treats a parameter as only a tensor can be treated."""
     for node in walk(function.node.body):
@@ -153,15 +159,6 @@ def _has_shape(function: Function, name: str) -> bool:
         if type(node) is cst.Subscript and len(node.slice) > 1 and dotted(node.value) == name:
             return True
         if type(node) is cst.Call and node.args and dotted(node.args[0].value) == name and "shape" in dotted(node.func):
-            return True
-    return False
-
-
-def _is_dict(function: Function, name: str) -> bool:
-    for node in walk(function.node.body):
-        if type(node) is cst.Attribute and node.attr.value in _DICT_METHODS and dotted(node.value) == name:
-            return True
-        if type(node) is cst.Subscript and dotted(node.value) == name and string_key(node) is not None:
             return True
     return False
 

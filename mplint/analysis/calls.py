@@ -9,7 +9,7 @@ from mplint.analysis.frames import Step
 from mplint.analysis.functions import call_function
 from mplint.analysis.machine import Machine
 from mplint.analysis.operations import call_op, operands_of, record
-from mplint.analysis.syntax import dotted
+from mplint.analysis.syntax import dotted, is_abstract
 from mplint.analysis.values import (
     EXTENT,
     NONE,
@@ -60,7 +60,7 @@ def _call(m: Machine, atom: Atom, args: Args, node: cst.CSTNode) -> Value:
         case Ref():
             return _call_name(m, atom, args, node)
         case Function():
-            return call_function(m, atom, args, node)
+            return _left_to_subclass(m, atom, args, node) or call_function(m, atom, args, node)
         case Instance():
             return layers.call_instance(m, atom, args, node)
         case Class():
@@ -77,6 +77,14 @@ def _call(m: Machine, atom: Atom, args: Args, node: cst.CSTNode) -> Value:
             retyped = dotted(getattr(getattr(node, "func", None), "attr", None)) == "astype"
             return (retyped and builtins.numpy_of(args.value(0, "dtype"))) or (atom,)
     return _call_unknown(m, args, node)
+
+
+def _left_to_subclass(m: Machine, method: Function, args: Args, node: cst.CSTNode) -> Value:
+    """What a layer's abstract method makes of its activations is likely to be half too."""
+    in_layer = m.autocast and m.autocast.dtype == "compute" and method.owner and method.owner.role == "layer"
+    if in_layer and halves(args.value(0)) and is_abstract(method.node):
+        return (Tensor("caller", m.origin(node, "layer"), traits=frozenset({"loose"})),)
+    return ()
 
 
 def _call_name(m: Machine, ref: Ref, args: Args, node: cst.CSTNode) -> Value:

@@ -252,7 +252,9 @@ def _takes_activations(m: Machine, instance: Instance, method: Function) -> bool
     if instance.role in ("layer", "model"):
         return policy_of(instance).dtype == "compute" and layers.casts_inputs(instance)
     if instance.role == "loss":  # Keras 3 casts a loss's arguments to float32
-        return name_of(method.node) != "call" or m.facts.versions != (3,)
+        return name_of(method.node) == "__call__" or m.facts.versions != (3,)
+    if instance.role == "metric":  # its other methods get what these have made of their arguments
+        return is_loss(method)
     if instance.cls.opaque and not any(member(m, instance.cls, name) for name in ("call", "__call__")):
         return False  # an outside base class has its own ideas of dtypes
     return instance.role != "module" and not conventions.PIPELINE_NAME.search(instance.cls.node.name.value)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import libcst as cst
 
 from mplint.analysis.frames import Frame, Module, Operand, Step, World
-from mplint.analysis.values import Args, Instance, Origin, Ref, Tensor
+from mplint.analysis.values import Args, Instance, Origin, Ref, Tensor, halves
 
 EventKind = Literal[
     "float16_policy", "bfloat16_policy", "other_policy", "clear", "layer", "fit",
@@ -88,6 +88,15 @@ class Facts:
         for frame in self.frames:
             found[frame.function].append(frame)
         return found
+
+    @cached_property
+    def behind_clashes(self) -> set[cst.CSTNode]:
+        """The steps that get half only once an earlier clash is mended."""
+        behind: dict[cst.CSTNode, bool] = {}
+        for step in self.steps:
+            mended = any("mended" in tensor.traits for each in step.operands for tensor in halves(each.value))
+            behind[step.node] = mended and behind.get(step.node, True)
+        return {node for node in behind if behind[node]}
 
     @cached_property
     def meetings(self) -> dict[tuple[Frame, cst.CSTNode | None], Clash]:

@@ -30,14 +30,20 @@ class Module:
     tree: Tree
     path: Path | None
     checked: bool  # the file under check, as opposed to one that it imports
+    in_package: bool = False
     pending: dict[str, list[cst.CSTNode]] = field(default_factory=dict)  # statements to run on first use of a name
     stars: list[Ref] = field(default_factory=list)
+    before_stars: set[str] = field(default_factory=set)  # names that a later star import may bind again
     aliases: dict[str, Ref] = field(default_factory=dict)  # its names for the frameworks
     parents: dict[cst.CSTNode, dict[cst.CSTNode, cst.CSTNode]] = field(default_factory=dict)  # by function
     frame: Frame = field(init=False)
 
     def __post_init__(self) -> None:
         self.frame = Frame(self)
+
+    def imports(self, package: str) -> bool:
+        """Also through another module of the project, which the file's text does not show."""
+        return any(ref.dotted.partition(".")[0] == package for ref in self.aliases.values())
 
 
 class Binding(NamedTuple):

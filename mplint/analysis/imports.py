@@ -3,6 +3,7 @@
 import math
 import sys
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import cast
 
@@ -15,6 +16,7 @@ from mplint.analysis.values import ANYTHING, NOTHING, UNBOUND, UNKNOWN, DType, D
 from mplint.frameworks import OPS
 from mplint.frameworks.layers import ROLES
 from mplint.frameworks.names import CUSTOMARY_NAMES, DTYPE_NAMES, FRAMEWORKS, SETS_FLOAT16_POLICY, UNMISTAKABLE_NAMES
+from mplint.source.roots import is_in_package
 from mplint.source.tree import Tree, UncheckableError, tree_of
 
 _NUMBERS = {"pi": math.pi, "e": math.e, "tau": math.tau, "inf": math.inf, "Inf": math.inf}
@@ -22,9 +24,11 @@ _NAMESPACES = frozenset({"tf", "keras", "keras.backend", "keras.ops", "keras.lay
 _SETTINGS = frozenset({"keras.backend.floatx", "keras.backend.epsilon", "keras.backend.standardize_dtype"})
 _HELPERS = frozenset(
     {
+        "keras.activations.get",
         "keras.backend.result_type",
         "keras.backend.promote_to_float_dtype",
         "keras.ops.shape",
+        "keras.utils.losses_utils.cast_losses_to_common_dtype",
         "tf.Variable",
         "tf.cond",
         "tf.while_loop",
@@ -113,10 +117,18 @@ def _load(m: Machine, place: Path) -> Module | None:
         if path not in m.modules:
             text = m.files.read(path)
             parsed = _parse(text, path) if text is not None else None
-            m.modules[path] = parsed and Module(parsed[0], path, False, {k: [*v] for k, v in parsed[1].items()})
+            m.modules[path] = parsed and _imported(m, path, *parsed)
         if module := m.modules[path]:
             return module
     return None
+
+
+def _imported(m: Machine, path: Path, tree: Tree, index: dict[str, list[cst.CSTNode]]) -> Module:
+    module = Module(tree, path, False, is_in_package(path, m.files), {name: [*each] for name, each in index.items()})
+    if "*" in index:
+        earlier = set(takewhile(lambda statement: statement is not index["*"][0], tree.root.body))
+        module.before_stars = {name for name, statements in index.items() if statements[-1] in earlier}
+    return module
 
 
 @lru_cache(maxsize=48)
@@ -155,8 +167,13 @@ def _run_pending(m: Machine, module: Module, name: str) -> None:
 def _global(m: Machine, module: Module, name: str) -> Value | None:
     if name in module.pending:
         _run_pending(m, module, name)
-    if binding := module.frame.env.get(name):
-        return _settled(m, binding)
+    binding = module.frame.env.get(name)
+    if binding is None or name in module.before_stars:
+        return _from_stars(m, module, name) or (binding and _settled(m, binding))
+    return _settled(m, binding)
+
+
+def _from_stars(m: Machine, module: Module, name: str) -> Value | None:
     _run_pending(m, module, "*")
     if name.startswith("_") or (key := (module, name)) in m.memo:
         return None
@@ -164,8 +181,9 @@ def _global(m: Machine, module: Module, name: str) -> Value | None:
     try:
         for star in reversed(module.stars):
             ref = child(star, name)
-            value = resolve(m, ref) if ref.place is None or _is_listed(ref.name) else defined_in_parent(m, ref)
-            if value and (value != (ref,) or _is_listed(ref.name) or ref.name in _CONSTANTS_AND_MODULES):
+            in_source = ref.place is not None and not _is_listed(ref.name)
+            value = defined_in_parent(m, ref) if in_source else resolve(m, ref)
+            if value and (in_source or value != (ref,) or _is_listed(ref.name) or ref.name in _CONSTANTS_AND_MODULES):
                 return value
         return None
     finally:

@@ -284,7 +284,8 @@ def _upsamples_in_float32(m: Machine, layer: Instance) -> bool:
 def _policies(m: Machine, layer: Instance) -> list[DType]:
     policies = those(layer.attributes.get(POLICY, (MIXED,)), DType)
     # A layer made on import keeps the policy of that moment, which may be before the program sets it.
-    if layer.frame.function is None and m.autocast and policies == [MIXED] and not _policy_is_set(m):
+    on_import = layer.frame.function is None and type(layer.node) is cst.Call
+    if on_import and m.autocast and policies == [MIXED] and not _policy_is_set(m):
         return [MIXED, DType("float32", m.origin(layer.node, "import_time", layer.frame.module))]
     return policies
 

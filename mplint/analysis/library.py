@@ -156,6 +156,7 @@ FUNCTIONS: dict[str, Handler] = {
     "tf.nest.flatten": control.flatten,
     "tf.nest.pack_sequence_as": lambda m, args, node: args.value(1, "flat_sequence") or UNKNOWN,
     "keras.ops.fori_loop": control.fori_loop,
+    "keras.utils.losses_utils.cast_losses_to_common_dtype": _constant(several(UNKNOWN)),
     "tf.top_k": _top_k,
     **_each(_constant(several(EXTENT)), "keras.backend.int_shape keras.ops.shape tf.TensorShape"),
     **_each(_constant(INT), "keras.backend.ndim keras.ops.ndim"),

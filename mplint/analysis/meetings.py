@@ -3,6 +3,7 @@
 from mplint.analysis.facts import Clash
 from mplint.analysis.frames import Operand, Step
 from mplint.analysis.machine import Machine
+from mplint.analysis.syntax import mentions
 from mplint.analysis.values import (
     ANYTHING,
     HALVES,
@@ -16,7 +17,7 @@ from mplint.analysis.values import (
     those,
     wides,
 )
-from mplint.frameworks.python import PROMOTE_BFLOAT16
+from mplint.frameworks.python import EAGER_TEST, PROMOTE_BFLOAT16
 
 _TAKE_LISTS = ("move", "add", "convert", "constant", "product", "transform")
 _UNKNOWN = Tensor("unknown")
@@ -51,7 +52,8 @@ def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
         m.facts.clashes += found
         if any(clash.proved for clash in found):
             in_float32 = wide and m.frame.in_loss and not (m.autocast and m.autocast.dtype == "compute")
-            return wides(wide[0].value) if in_float32 else halves(half[0].value)  # as the fix will leave it
+            mended = [atom._replace(traits=atom.traits | {"mended"}) for atom in halves(half[0].value)]
+            return wides(wide[0].value) if in_float32 else mended  # as the fix will leave it
         m.facts.clashes += [c for operand in unknown if (c := _unsure_conversion(step, operand, half[0]))]
     elif wide and unknown and not step.op.promotes and not m.in_pipeline:
         m.facts.clashes += [Clash(step, o, unknown[0], wides(o.value)[0], _UNKNOWN, proved=False) for o in wide]
@@ -131,6 +133,8 @@ def _python_first(m: Machine, step: Step, half: Operand) -> list[Clash]:
         return []
     if not is_python_float(first.value) or any(map(is_half_limit, first.value)):
         return []
+    if step.frame.function and EAGER_TEST in mentions(step.frame.function):
+        return []  # it knows whether it is traced
     atom = Tensor("float32", m.origin(first.node, "default"), size=size_of(first.value[0]))
     return [Clash(step, first, half, atom, halves(half.value)[0])]
 

@@ -38,6 +38,7 @@ from mplint.analysis.values import (
 from mplint.frameworks.op import Op
 
 _GUESSED: frozenset[Trait] = frozenset({"guessed"})
+_KEPT: frozenset[Trait] = frozenset({"guessed", "upcast", "mended"})
 _REAL_PART: dict[Dtype, Dtype] = {"complex": "float32", "other": "unknown"}
 _CONVERSIONS: dict[str, Why] = {"convert": "converted", "cast": "converted", "constant": "written"}
 
@@ -141,7 +142,7 @@ def _interpolates(atom: Atom) -> bool:
 def _like(step: Step, atom: Tensor) -> Tensor:
     if atom.dtype == "int" and step.op.effect == "divide":
         return Tensor("float64")
-    kept = atom.traits & ({"guessed", "upcast", "doubtful"} if step.op.family == "operator" else {"guessed", "upcast"})
+    kept = atom.traits & (_KEPT | {"doubtful"} if step.op.family == "operator" else _KEPT)
     if step.op.effect in ("wave", "softmax", "sigmoid", "make", "ones"):
         kept -= {"upcast"}
     return Tensor(atom.dtype, atom.origin, "tensor", kept, None, (), atom.when)

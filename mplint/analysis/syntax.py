@@ -144,6 +144,13 @@ def decorators(function: Scope) -> list[str]:
     return [dotted(node.func if type(node) is cst.Call else node).rpartition(".")[2] for node in found]
 
 
+def is_abstract(function: Scope) -> bool:
+    match function.body:
+        case cst.IndentedBlock(body=[*before, cst.SimpleStatementLine(body=[cst.Raise(exc=error)])]) if error:
+            return len(before) == bool(docstring(function)) and "NotImplementedError" in mentions(error)
+    return "abstractmethod" in decorators(function) and not any(type(node) is cst.Return for node in walk(function))
+
+
 def docstring(function: Scope) -> cst.SimpleString | None:
     match function.body:
         case cst.IndentedBlock(body=[cst.SimpleStatementLine(body=[cst.Expr(value=cst.SimpleString() as text)]), *_]):

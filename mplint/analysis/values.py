@@ -37,6 +37,7 @@ Trait = Literal[
     "symbolic", "constant", "mask",
     "extent",  # one dimension of a shape
     "narrowed",  # cast to half in sight, so it is no integer that was taken for half
+    "mended",  # half only once an earlier clash is mended; until then the program stops there
     "limited",  # clamped to what fits in float16, on the paths that are half
     "count", "positions", "upcast", "guarded",  # reasons to stay in float32
 ]  # fmt: skip
@@ -384,7 +385,8 @@ def _merge(a: Atom, b: Atom) -> Atom | None:
         if not alike or (a.dtype == "float32" and a.origin is not b.origin):
             return None
         size = max(a.size, b.size, key=lambda size: (is_huge(size), is_tiny(size), abs(size or 0)))
-        return a._replace(traits=a.traits | b.traits, size=size, when=a.when & b.when)
+        traits = (a.traits | b.traits) - ((a.traits ^ b.traits) & {"mended"})
+        return a._replace(traits=traits, size=size, when=a.when & b.when)
     if type(a) is Seq and type(b) is Seq:
         known = min(a.known, b.known)
         pairs = zip(members(a)[:known], members(b)[:known], strict=True)

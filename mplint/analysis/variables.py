@@ -10,6 +10,7 @@ from mplint.analysis.operations import record
 from mplint.analysis.values import (
     ANYTHING,
     HALVES,
+    UNKNOWN,
     Arg,
     Args,
     Const,
@@ -30,6 +31,8 @@ from mplint.frameworks.python import STORE
 def add_weight(m: Machine, owner: Instance, args: Args, node: cst.CSTNode) -> Value:
     given = dtypes_in(args.value(None, "dtype"))
     dtype: Dtype = given[0].dtype if given else "float32"
+    if given and given[0].form == "policy":
+        return UNKNOWN  # Keras refuses it, under any policy
     if dtype == "caller" or (dtype == "unknown" and owner.role != "metric"):
         dtype = "float32"
     weight = Tensor(dtype, m.origin(node, "weight"), "weight")

@@ -36,6 +36,11 @@ TENSOR_PARAMETER = re.compile(
     ).pattern,
     re.IGNORECASE,
 )
+# These may be numbers too, but a function that starts with one is likely to be an op on activations.
+OPERAND_PARAMETER = re.compile(
+    r"^[abt]\d*$|" + _words("audio|spectrograms?|vol|volumes?|probs|probabilities|feature_maps?|loss|losses").pattern,
+    re.IGNORECASE,
+)
 # Coordinates in pixels do not survive half precision, so callers keep them in float32.
 GEOMETRY_PARAMETER = _words(
     "b?box(es)?|boxlists?|anchors?|rois|coord(inate)?s|keypoints|points|translations|transforms|boundaries|centers?|anchor_\\w+"
@@ -60,7 +65,9 @@ PIPELINE_NAME = re.compile(
     r"pre_?process|post_?process|augment|(^|_)(parser?|load|loader|read|dataset|plot|visuali[sz]e|evaluator)(_|$)|^draw_",
     re.IGNORECASE,
 )
-PIPELINE_FOLDERS = frozenset({"data", "dataset", "datasets", "dataloaders", "evaluation", "visualization", "serving"})
+PIPELINE_FOLDERS = frozenset({
+    "data", "dataset", "datasets", "dataloaders", "transforms", "evaluation", "visualization", "serving", "optimizers",
+})  # fmt: skip
 RAW_DATA = re.compile(r"\btf\.(uint8|io|data|py_function|numpy_function)\b|\.decode_")
 USES_KERAS = re.compile(r"keras\.|from keras\b|\bdtype=None\b|\bcompute_dtype\b")
 PIPELINE_METHODS = frozenset({"map", "flat_map", "interleave", "from_generator"})

@@ -6,7 +6,7 @@ from dataclasses import replace
 import libcst as cst
 
 from mplint.analysis.facts import Clash, Facts
-from mplint.analysis.values import Why, is_python
+from mplint.analysis.values import Why, halves, is_python
 from mplint.fixes.clashes import repair
 from mplint.fixes.losses import loss_behind
 from mplint.rules.report import Report, combined, quote, severity_of, when
@@ -77,7 +77,8 @@ def describe(facts: Facts, clash: Clash, node: cst.CSTNode) -> Report:
     if not clash.proved:
         message = f"{wide} may be float32 where {half} is half, which would make {_operation(clash)} raise"
         return Report(node, "note", message, label, tuple(related), "give both the same dtype", step=step.node)
-    message = f"{wide} is float32 but {half} is half {when([clash.half_atom])}, so {_consequence(clash)}"
+    paths = " on some paths" if halves(clash.wide.value) else ""
+    message = f"{wide} is float32{paths} but {half} is half {when([clash.half_atom])}, so {_consequence(clash)}"
     severity = "warning" if origin and origin.why in ("import_time", "batch") else severity_of([clash.half_atom])
     return Report(
         node, severity, message, label, tuple(related), "cast one of them to the other's dtype", step=step.node

@@ -1,4 +1,4 @@
-"""A weight is stored in half, or is updated from its rounded half copy."""
+"""A weight is stored in half, is updated from its rounded half copy, or is assigned half."""
 
 from collections.abc import Iterator
 
@@ -8,12 +8,14 @@ from mplint.analysis.facts import Facts, Weight
 from mplint.analysis.flow import flow_of
 from mplint.analysis.frames import Step
 from mplint.analysis.meetings import is_unknown
-from mplint.analysis.values import Origin, Tensor, halves, is_python, those
+from mplint.analysis.syntax import is_path, mentions
+from mplint.analysis.values import Origin, Tensor, const, halves, is_python, those
 from mplint.finding import Fix
 from mplint.fixes.editor import NoFixError, or_none
 from mplint.fixes.witness import layer_name
 from mplint.fixes.writer import Writer
-from mplint.frameworks.layers import AUTOCAST_KEYWORD
+from mplint.frameworks.layers import AUTOCAST_KEYWORD, STORING_METHODS
+from mplint.frameworks.names import KERAS_2_PACKAGE
 from mplint.rules.report import Report, quote
 
 CODE = "MP402"
@@ -23,7 +25,7 @@ _LINEAR = ("move", "cast", "select", "multiply", "divide")
 def check(facts: Facts) -> Iterator[Report]:
     weights = {weight.tensor.origin: weight for weight in facts.weights if weight.frame.module.checked}
     for weight in facts.weights:
-        if weight.frame.module.checked and weight.tensor.dtype == "compute":
+        if weight.frame.module.checked and weight.tensor.dtype == "compute" and not _is_frozen(facts, weight):
             what = "this layer keeps its weights" if weight.tensor.made_by else "this variable is stored"
             message = f"{what} in half under mixed precision, so small updates round away"
             advice = "store it in the variable dtype"
@@ -34,6 +36,27 @@ def check(facts: Facts) -> Iterator[Report]:
             message = f"{name} reads as half inside `call`, so each update starts from its rounded value"
             fix = _opt_out(facts, weights[origin]) if origin in weights else None
             yield Report(step.node, "error", message, "rounds", advice="make the weight with autocasting off", fix=fix)
+        elif step.op.effect == "store" and _raises_on_old_keras(facts, step):
+            message = f"{quote(facts, step.operands[0].node, 'this weight')} is stored in float32 but is assigned half"
+            message += ", which raises on Keras 2 before 2.18"
+            fix = _cast_up(facts, step)
+            yield Report(step.node, "warning", message, "assigns half", advice="cast the value up", fix=fix)
+
+
+def _raises_on_old_keras(facts: Facts, step: Step) -> bool:
+    """A script runs on the release that is installed, but a library for `tf.keras` has users on all of them."""
+    target, source = step.operands
+    weight = any(tensor.kind == "weight" for tensor in halves(target.value))
+    half = any(tensor.dtype == "compute" for tensor in halves(source.value))
+    old = 2 in facts.versions and facts.module.in_package and not facts.module.imports(KERAS_2_PACKAGE)
+    return weight and half and old
+
+
+def _is_frozen(facts: Facts, weight: Weight) -> bool:
+    """A variable that nothing trains or assigns is a constant, and has no updates to lose."""
+    if weight.tensor.kind != "variable" or weight.args.value(None, "trainable") != const(False):
+        return False
+    return mentions(facts.module.tree.root).isdisjoint(STORING_METHODS)
 
 
 def _updated_from_itself(step: Step) -> Origin | None:
@@ -51,10 +74,10 @@ def _updated_from_itself(step: Step) -> Origin | None:
 
 
 def _carries_rounding(step: Step) -> bool:
-    """Moving a weight loses nothing, and one that is only scaled by data is being initialized."""
+    """A move loses nothing, a weight that is only scaled by data is being initialized, and a product starts afresh."""
     if step.op.effect in ("multiply", "divide"):
         return any(is_python(operand.value) for operand in step.operands)
-    return step.op.effect not in (*_LINEAR, "shape")
+    return step.op.effect not in (*_LINEAR, "shape", "product")
 
 
 def _steps_from(facts: Facts, weight: Weight) -> Iterator[Step]:
@@ -90,6 +113,16 @@ def _store_wide(facts: Facts, weight: Weight) -> Fix:
         raise NoFixError
     # Keras does not cast a plain variable, so its uses need casts, which the next pass adds where it sees them.
     return writer.finish(f"use `{dtype}`")
+
+
+@or_none
+def _cast_up(facts: Facts, step: Step) -> Fix:
+    writer, (target, source) = Writer(facts, step.frame), step.operands
+    if source.node is None or target.node is None or not is_path(target.node):
+        raise NoFixError
+    dtype = f"{writer.tree.code(target.node)}.dtype"  # on every release, the dtype that `assign` takes
+    writer.cast(source.node, dtype)
+    return writer.finish(f"cast it to `{dtype}`")
 
 
 @or_none

@@ -7,6 +7,10 @@ from mplint.source.files import Files
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 
 
+def is_in_package(path: Path | None, files: Files) -> bool:
+    return path is not None and files.exists(path.parent / "__init__.py")
+
+
 def search_roots(path: Path, files: Files) -> list[Path]:
     """Where absolute imports are looked for: above the file's package, and up to the project's top."""
     folder = path.parent

@@ -220,6 +220,23 @@ PROJECTS = """
   class Shift(keras.layers.Layer):
       def call(self, x):
           return x + ops.ones((4,))
+## a later star import binds a name again, also to a submodule
+> net/__init__.py
+  from .plain import tables
+  from .backend import *
+> net/plain/__init__.py
+> net/plain/tables.py
+> net/backend/__init__.py
+  from . import tables
+> net/backend/tables.py
+  import tensorflow as tf
+  def table():
+      return tf.ones([4])
+> model.py
+  import net
+  import tensorflow as tf
+  def shift(x):
+      return tf.abs(x) + net.tables.table()  # MP104 warning
 """
 
 RESIDUAL = """

@@ -357,6 +357,21 @@ SOUND = """
   class Prior(probability.Distribution):
       def log_prob(self, x):
           return x * tf.constant(0.5)
+## a function that refuses to be traced
+  def call(self, x, banned):
+      if not tf.executing_eagerly():
+          raise NotImplementedError
+      return tf.where(banned, -1.0, x)
+## a subclass of a built-in layer is not made on import
+  class Table(layers.Embedding):
+      def call(self, ids):
+          return super().call(ids) + layers.Embedding(4, 4)(ids)
+## the entries of a dict that is walked by key
+  def detection_loss(predictions):
+      total = tf.zeros([])
+      for level in predictions:
+          total += tf.reduce_mean(predictions[level])
+      return total
 """
 
 

@@ -261,6 +261,29 @@ SOUND = """
           self.inverse = Inverse(dtype=self.dtype)
       def call(self, x):
           return self.inverse(x)
+## a variable that nothing trains or assigns
+  def build(self, shape):
+      self.offset = tf.Variable(tf.zeros([4], self.compute_dtype), trainable=False)
+  def call(self, x):
+      return x + self.offset
+## a power iteration starts afresh
+  def build(self, shape):
+      self.u = self.add_weight(shape=(1, 4), trainable=False)
+      self.w = self.add_weight(shape=(4, 4))
+  def call(self, x):
+      self.u.assign(tf.math.l2_normalize(tf.matmul(self.u, self.w)))
+      return x
+## a policy is no half dtype for a weight
+  def build(self, shape):
+      self.w = self.add_weight(shape=(4,), dtype=self.dtype_policy)
+## Keras 3 has cast what a loss hands to its other methods [keras=3]
+  class Ranking(keras.losses.Loss):
+      def unreduced(self, labels, logits):
+          return ops.softmax(ops.where(labels > 0, logits, -1e9))
+## so has a metric's base class
+  class Rank(keras.metrics.Mean):
+      def score(self, y_true, y_pred):
+          return y_pred / ops.arange(1, 1000, dtype=y_pred.dtype)
 """
 
 

@@ -124,7 +124,8 @@ def _is_covered(m: Machine, function: Function) -> bool:
     private = name_of(node).startswith("_") and not name_of(node).endswith("__")
     if _is_layer_method(function):  # it is there to work on the layer's activations, however they reach it
         return node in m.seen and (private or node not in m.pruned)
-    return (private and node in m.entered) or (node in m.seen and node not in m.pruned)
+    # In a package, a helper's branches that its own file never takes are mostly dead.
+    return (private and node in m.entered) or (node in m.seen and (node not in m.pruned or m.facts.module.in_package))
 
 
 def _is_layer_method(function: Function) -> bool:

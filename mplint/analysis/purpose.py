@@ -24,7 +24,7 @@ def activation_parameters(function: Scope, owner: Class | None, module: Module) 
     if called_by_keras or not module.in_package:
         return set(names)
     # A training loop that calls a loss of its own has cast the model's outputs up.
-    own_loss = owner is not None and owner.node.name.value.endswith("Loss") and name_of(function) == "__call__"
+    own_loss = owner is not None and owner.node.name.value.endswith("Loss") and "__call__" in (owner.members or {})
     if own_loss or _is_unused(function, module):
         return set()
     floats = [name for name in names if not _holds_labels(name)]

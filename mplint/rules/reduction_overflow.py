@@ -11,7 +11,7 @@ from mplint.analysis.values import NONE, Seq, Tensor, const, halves, only, those
 from mplint.fixes.numerics import in_float32, is_square
 from mplint.frameworks.conventions import EMBEDDING_NAME
 from mplint.frameworks.layers import PROJECTIONS
-from mplint.rules.report import Report, float16_steps
+from mplint.rules.report import Report, float16_steps, severity_of
 
 CODE = "MP303"
 _TO_DIVISION = ("sum", "mean", "move", "root", "add", "subtract", "clamp")
@@ -19,15 +19,17 @@ _TO_DIVISION = ("sum", "mean", "move", "root", "add", "subtract", "clamp")
 
 def check(facts: Facts) -> Iterator[Report]:
     found: dict[Frame, dict[Step, str]] = {}
-    for step, _ in float16_steps(facts):
+    for step, half in float16_steps(facts):
+        likely = step.frame.in_loss or severity_of(half) == "error"  # a large count needs more than an assumed caller
         if is_square(step) and _normalizes(step) and not _is_of_small_values(step):
             message = "this normalization squares in float16, which overflows from 256: inf or NaN on large values"
-        elif _counts_elements(step):
+        elif likely and _counts_elements(step):
             message = "this number of elements is computed in float16, where it is inf from 256 by 256"
         elif _is_long_sum(step) and (step.frame.in_loss or is_added_loss(step.frame, step.node)):
             message = "this loss sums whole tensors in float16, which overflows past 65504: inf or NaN on large inputs"
         else:
-            if step.op.effect == "spread" or _is_long_sum(step) or (is_square(step) and _normalizes(step)):
+            gathers = step.op.effect == "spread" or _is_long_sum(step) or _counts_elements(step)
+            if gathers or (is_square(step) and _normalizes(step)):
                 yield Report(
                     step.node, "note", "this reduction may pass 65504 in float16", advice="compute it in float32"
                 )

@@ -20,6 +20,9 @@ ON_OTHER_THINGS = {
     "physics": "def delay(distance, speed):\n    return tf.abs(distance) / speed * tf.ones([4])\n",
     "the others beside a named one": "def scale(gain, logits):\n    return tf.abs(gain) * tf.ones([4])\n",
     "a loop's own loss": "class BoxLoss:\n    def __call__(self, logits):\n        return logits * tf.ones([4])\n",
+    "a branch that its file never takes": (
+        "def act(x, on):\n    return x * tf.ones([4]) if on else x\ndef plain(x):\n    return act(tf.abs(x), False)\n"
+    ),
     "a private function that is never named": "def _act(x):\n    return x * tf.ones([4])\n",
 }
 DELAY = HEAD + ON_OTHER_THINGS["physics"]

@@ -305,6 +305,9 @@ SOUND = """
   def call(self, x, mask):
       scores = tf.where(mask, x, -1e9)
       return tf.argmax(scores, -1), tf.reduce_max(scores, -1)
+## a count outside a loss, where half is only assumed
+  def average(x):
+      return tf.reduce_sum(x) / tf.cast(tf.size(x), x.dtype)
 """
 
 

@@ -11,7 +11,7 @@ from mplint.analysis.facts import Facts
 from mplint.catalogue import rules
 from mplint.finding import Coverage, Finding, Related, Target
 from mplint.rules import RULES
-from mplint.rules.report import Report
+from mplint.rules.report import MAYBE_EARLIER, Report
 from mplint.source.files import Files
 from mplint.source.tree import Tree, tree_of
 
@@ -56,7 +56,7 @@ def _finding(tree: Tree, same: list[tuple[str, Report, Facts]], worlds: int) -> 
     code, report, _ = min(same, key=lambda each: _SUREST_FIRST.index(each[1].severity))
     seen_in = [facts for _, _, facts in same]
     message = report.message
-    if all(report.step in facts.behind_clashes for facts in seen_in):
+    if all(report.step in facts.behind_clashes for facts in seen_in) and not message.endswith(MAYBE_EARLIER):
         message += ", once an earlier clash is mended"
     if worlds > 1:
         versions = {version for facts in seen_in for version in facts.world.versions}

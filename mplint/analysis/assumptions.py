@@ -141,7 +141,7 @@ def _tensor_parameter(m: Machine, function: Function, param: cst.Param, dtype: D
     cast_by_keras = dtype in ("compute", "float32") and (first or not conventions.NUMBER_PARAMETER.search(name))
     evident = cast_by_keras or is_named_as_tensor(function.node, name) or _has_shape(function, name)
     # Through `compile`, Keras 2 casts `y_true` to the dtype of the predictions. Other labels are what they were.
-    if conventions.LABEL_PARAMETER.match(name) and not (name == conventions.LABELS and 2 in m.facts.versions):
+    if _is_label(function, name) and not (name == conventions.LABELS and 2 in m.facts.versions):
         return (*default, Tensor("unknown", m.origin(param, "parameter")))
     if not evident and conventions.SCALAR_PARAMETER.search(name):
         return join(default, SETTING, UNKNOWN)
@@ -149,6 +149,11 @@ def _tensor_parameter(m: Machine, function: Function, param: cst.Param, dtype: D
     if conventions.MASK_NAME.search(name):  # more often bool or int than half
         return join(default, (Tensor("unknown", traits=frozenset({"loose", "mask"})),))
     return (*default, Tensor(dtype, m.origin(param, "parameter"), traits=frozenset(traits)))
+
+
+def _is_label(function: Function, name: str) -> bool:
+    names = [param.name.value for param in parameters(function.node)] if name == conventions.SAMPLE_WEIGHTS else [name]
+    return any(map(conventions.LABEL_PARAMETER.match, names))
 
 
 def _has_shape(function: Function, name: str) -> bool:

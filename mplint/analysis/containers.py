@@ -27,7 +27,7 @@ from mplint.analysis.values import (
     several,
     unordered,
 )
-from mplint.frameworks.conventions import INTEGER_PARAMETER, SCALAR_PARAMETER
+from mplint.frameworks.conventions import ID_WORD, INTEGER_PARAMETER, SCALAR_PARAMETER, TENSOR_PARAMETER
 
 MUTATORS = frozenset({"append", "extend", "insert", "update", "setdefault", "pop"})
 
@@ -41,7 +41,7 @@ def part(m: Machine, atom: Tensor, node: cst.CSTNode, name: str = "") -> Atom:
     """An item of an argument that may be a list. It has a dtype of its own, at which its name may hint."""
     if "loose" not in atom.traits:
         return atom._replace(kind="tensor") if atom.kind in ("variable", "keras_variable") else atom
-    if INTEGER_PARAMETER.search(name):
+    if INTEGER_PARAMETER.search(name) or (ID_WORD.search(name) and not TENSOR_PARAMETER.search(name)):
         return Tensor("unknown")
     doubtful = atom.dtype == "caller" and SCALAR_PARAMETER.search(name)
     return (

@@ -46,6 +46,8 @@ def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
             return [Tensor("float32", m.origin(step.node, "promoted"), traits=frozenset(() if sure else {"guessed"}))]
         if unknown:
             return [_UNKNOWN]
+    elif half and unknown and m.facts.versions == (3,) and all(map(_is_keras_variable, half)):
+        return [_UNKNOWN]  # a Keras 3 variable is promoted to whatever it meets
     elif half:
         found = [clash for operand in wide if (clash := _clash(step, operand, half))]
         found += _python_first(m, step, half[0])
@@ -65,7 +67,10 @@ def _agree(m: Machine, step: Step, given: list[Operand]) -> list[Tensor]:
         return [_UNKNOWN]  # float32 on one path only says nothing about the other operand
     if not operands:
         return [_UNKNOWN] if unknown or (step.op.family == "operator" and given) else []
-    return those(_surest_first(operands)[0].value, Tensor)
+    lead = those(_surest_first(operands)[0].value, Tensor)
+    if unknown and wide and not half and not step.op.promotes:
+        return [atom._replace(traits=atom.traits | {"inferred"}) for atom in lead]
+    return lead
 
 
 def is_unknown(operand: Operand) -> bool:

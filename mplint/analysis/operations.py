@@ -38,7 +38,7 @@ from mplint.analysis.values import (
 from mplint.frameworks.op import Op
 
 _GUESSED: frozenset[Trait] = frozenset({"guessed"})
-_KEPT: frozenset[Trait] = frozenset({"guessed", "upcast", "mended"})
+_KEPT: frozenset[Trait] = frozenset({"guessed", "upcast", "mended", "inferred"})
 _REAL_PART: dict[Dtype, Dtype] = {"complex": "float32", "other": "unknown"}
 _CONVERSIONS: dict[str, Why] = {"convert": "converted", "cast": "converted", "constant": "written"}
 

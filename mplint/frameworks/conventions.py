@@ -11,6 +11,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 INTEGER_PARAMETER = _words(
     "ids?|index|indices|indexes|idxs?|tokens?|lengths?|lens?|positions?|steps?|classes|paddings|seeds?|segments?"
 )
+ID_WORD = re.compile(r"(^|_)(ids?|index|indices|idx)_")
 _SIZES = "shapes?|sizes?|dims?|axis|axes|rank|width|height|units|channels|heads|count|strides?"
 _SETTINGS = "eps|epsilon|[ar]?tol|rcond|temperature|theta|period"
 # These are Python numbers even in `call`, where a `scale` or a `shift` may well be a tensor.
@@ -57,6 +58,7 @@ LABEL_PARAMETER = re.compile(
     r"(y_true|target|true|sample_weights?|(\w+_)?(labels?|targets)|(gt|ground_?truth)(_\w+)?)$"
 )
 LABELS = "y_true"
+SAMPLE_WEIGHTS = "weights"  # beside labels
 LOSS_PARAMETER = re.compile(r"^(y_true|y_pred)$")
 LOSS_NAME = re.compile(r"loss|(^|_)(cost|crossentropy)(_|$)", re.IGNORECASE)
 

@@ -9,7 +9,7 @@ from mplint.analysis.facts import Clash, Facts
 from mplint.analysis.values import Why, halves, is_python
 from mplint.fixes.clashes import repair
 from mplint.fixes.losses import loss_behind
-from mplint.rules.report import Report, combined, quote, severity_of, when
+from mplint.rules.report import MAYBE_EARLIER, Report, combined, quote, severity_of, when
 
 _CAUSES: dict[Why, str] = {
     "written": "float32 as written",
@@ -77,9 +77,12 @@ def describe(facts: Facts, clash: Clash, node: cst.CSTNode) -> Report:
     if not clash.proved:
         message = f"{wide} may be float32 where {half} is half, which would make {_operation(clash)} raise"
         return Report(node, "note", message, label, tuple(related), "give both the same dtype", step=step.node)
+    # A path that another function chooses may be one that no caller takes.
     paths = " on some paths" if halves(clash.wide.value) else ""
     message = f"{wide} is float32{paths} but {half} is half {when([clash.half_atom])}, so {_consequence(clash)}"
-    severity = "warning" if origin and origin.why in ("import_time", "batch") else severity_of([clash.half_atom])
+    message += MAYBE_EARLIER if "inferred" in clash.wide_atom.traits else ""
+    unsure = origin and (origin.why in ("import_time", "batch") or (paths and origin.node not in step.frame.values))
+    severity = "warning" if unsure else severity_of([clash.half_atom])
     return Report(
         node, severity, message, label, tuple(related), "cast one of them to the other's dtype", step=step.node
     )

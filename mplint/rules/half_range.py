@@ -45,6 +45,8 @@ def check(facts: Facts) -> Iterator[Report]:
 
 def _judge(facts: Facts, step: Step, exact: int) -> tuple[Severity, str] | None:
     half, wrong = halves(step.result), f"{_WRONG}{exact}"
+    if any(tensor.dtype == "int" for tensor in those(step.result, Tensor)):
+        return None  # a dtype that is an integer one on some paths is meant for counting on all
     if step.op.effect in ("range", "linspace") and (_length(step) or exact + 1) > exact and not _is_index(step):
         if half and (step.op.effect == "range" or _length(step) or _feeds_wave(step)):
             whose = "the dtype of a caller who may choose " if severity_of(half) == "warning" else ""

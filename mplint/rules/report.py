@@ -11,6 +11,7 @@ from mplint.analysis.frames import Step
 from mplint.analysis.values import Tensor, halves
 from mplint.finding import Fix, Severity
 
+MAYBE_EARLIER = ", unless an earlier step does"
 _LONGEST_QUOTE = 40
 _MOST_RELATED = 5
 

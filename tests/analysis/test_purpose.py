@@ -116,6 +116,11 @@ CALLERS = """
       return self.table(4) + tf.ones([4])
   def table(self, size):
       raise NotImplementedError
+## a path that another function chooses
+  def call(self, x, resize=False):
+      return x + self.table(x, resize)  # MP106 warning
+  def table(self, x, resize):
+      return tf.image.resize(x, (4, 4)) if resize else tf.abs(x)
 """
 
 
@@ -128,6 +133,11 @@ def test_a_finding_behind_another_says_so():
     first, second = lint_source(HEAD + "def f(x):\n    y = x * tf.ones([4])\n    return tf.abs(y) + tf.zeros([4])\n")
     assert "earlier clash" not in first.message
     assert second.message.endswith("once an earlier clash is mended")
+
+
+def test_a_finding_says_when_the_clash_may_be_earlier():
+    (found,) = lint_source(HEAD + "def f(x):\n    return tf.abs(x) + outside.table() * tf.ones([4])\n")
+    assert found.message.endswith("unless an earlier step does")
 
 
 def test_a_finding_says_when_only_some_paths_are_float32():

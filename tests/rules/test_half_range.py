@@ -179,6 +179,17 @@ SOUND = """
   def call(self, x):
       index = tf.cast(tf.range(self.features), x.dtype)
       return tf.sin(x / 10000 ** (index / self.features))
+## a dtype that is an integer one unless it is left open
+  def __init__(self, counting="int64"):
+      super().__init__()
+      self.counting = counting
+  def call(self, inputs):
+      nodes, extent = inputs
+      return tf.range(tf.shape(nodes)[1], dtype=self.counting if self.counting else extent.dtype)
+## the dtype of an item that is named for ids
+  def call(self, inputs):
+      nodes, graph_id_node = inputs
+      return tf.range(tf.shape(nodes)[0], dtype=graph_id_node.dtype)
 """
 
 

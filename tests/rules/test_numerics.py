@@ -308,6 +308,10 @@ SOUND = """
 ## a count outside a loss, where half is only assumed
   def average(x):
       return tf.reduce_sum(x) / tf.cast(tf.size(x), x.dtype)
+## the embedding of a whole example
+  class Embed(layers.Dense):
+      def call(self, x):
+          return tf.math.l2_normalize(super().call(x), axis=1)
 """
 
 

@@ -372,6 +372,15 @@ SOUND = """
       for level in predictions:
           total += tf.reduce_mean(predictions[level])
       return total
+## a Keras 3 weight is promoted by what it meets [keras=3]
+  def build(self, shape):
+      self.alpha = self.add_weight(shape=(4,))
+  def call(self, x):
+      wide = ops.cast(x, "float32")
+      return wide - outside.mean(wide) * self.alpha
+## weights beside labels are data
+  def ranking_loss(labels, logits, weights):
+      return tf.cast(logits, tf.float32) * tf.abs(weights)
 """
 
 

@@ -132,7 +132,7 @@ def assume(m: Machine, test: cst.CSTNode, outcome: bool) -> None:
             holds = outcome != isinstance(relation, _NEGATIONS)
             if dotted(right) == "None":
                 value = _value_of(m, test.left)
-                _narrow(m, test.left, NONE if holds else tuple(atom for atom in value if atom != NOTHING))
+                narrow(m, test.left, NONE if holds else tuple(atom for atom in value if atom != NOTHING))
             elif isinstance(test.left, cst.Attribute) and test.left.attr.value == "dtype":
                 _assume_dtype(m, test.left.value, test, outcome)
                 if holds and isinstance(relation, cst.Equal | cst.NotEqual):
@@ -142,9 +142,9 @@ def assume(m: Machine, test: cst.CSTNode, outcome: bool) -> None:
         case cst.Call(func=cst.Name(value="isinstance"), args=[cst.Arg(value=subject), cst.Arg(value=kind)]):
             _assume_dtype(m, subject, test, outcome)
             if outcome and (plain := _BY_CLASS.get(dotted(kind).rpartition(".")[2])):
-                _narrow(m, subject, join(*(plain if type(a) is Tensor else (a,) for a in _value_of(m, subject))))
+                narrow(m, subject, join(*(plain if type(a) is Tensor else (a,) for a in _value_of(m, subject))))
         case _:
-            _narrow(m, test, tuple(atom for atom in _value_of(m, test) if _truth(atom) in (outcome, None)))
+            narrow(m, test, tuple(atom for atom in _value_of(m, test) if _truth(atom) in (outcome, None)))
 
 
 def _dtype_subject(node: cst.CSTNode) -> cst.CSTNode:
@@ -169,10 +169,10 @@ def _assume_dtype(m: Machine, subject: cst.CSTNode, test: cst.CSTNode, outcome: 
     if len(value) > 1:
         kept = []
         for atom in value:
-            _narrow(m, subject, (atom,))
+            narrow(m, subject, (atom,))
             if truth(m.evaluate(test)) in (outcome, None):
                 kept.append(atom)
-        _narrow(m, subject, tuple(kept) or value)
+        narrow(m, subject, tuple(kept) or value)
 
 
 def _adopt_dtype(m: Machine, subject: cst.CSTNode, other: Value) -> None:
@@ -182,10 +182,10 @@ def _adopt_dtype(m: Machine, subject: cst.CSTNode, other: Value) -> None:
     settled = all(type(atom) is Tensor and atom.dtype == dtype.dtype for atom in value)
     if not settled and (those(value, Tensor) or value == (ANYTHING,)):
         known = dtype.dtype in HALVES or dtype.borrowed
-        _narrow(m, subject, (Tensor(dtype.dtype, dtype.origin) if known else Tensor("unknown"),))
+        narrow(m, subject, (Tensor(dtype.dtype, dtype.origin) if known else Tensor("unknown"),))
 
 
-def _narrow(m: Machine, subject: cst.CSTNode, value: Value) -> None:
+def narrow(m: Machine, subject: cst.CSTNode, value: Value) -> None:
     env = m.frame.env
     if not value:
         return

@@ -151,6 +151,8 @@ def _run_function(m: Machine, function: Function, dtype: Dtype | None) -> None:
 def _is_pipeline(m: Machine, name: str) -> bool:
     path = m.facts.module.path
     inside = path.relative_to(m.roots[0]).with_suffix("").parts[1:] if path and m.roots else ()
+    if path and m.facts.module.in_package and not inside:  # in a folder with no `__init__.py`
+        inside = path.parent.name, path.stem
     if conventions.PIPELINE_FOLDERS.intersection(inside) or conventions.PIPELINE_NAME.search(name):
         return True
     if not any(map(conventions.PIPELINE_NAME.search, inside)):

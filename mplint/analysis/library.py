@@ -5,12 +5,13 @@ from functools import partial
 
 import libcst as cst
 
-from mplint.analysis import control
+from mplint.analysis import conditions, control
 from mplint.analysis.dtypes import MIXED, as_dtype, dtypes_in, tensor_of
 from mplint.analysis.facts import EventKind
 from mplint.analysis.layers import make_input
 from mplint.analysis.machine import Machine
 from mplint.analysis.operations import call_op, operate
+from mplint.analysis.syntax import name_of
 from mplint.analysis.values import (
     EXTENT,
     HALVES,
@@ -30,6 +31,7 @@ from mplint.analysis.values import (
     const,
     is_python,
     join,
+    only,
     several,
     those,
 )
@@ -63,9 +65,17 @@ def _finfo(m: Machine, args: Args, node: cst.CSTNode) -> Value:
 def _cast_to_floatx(m: Machine, args: Args, node: cst.CSTNode) -> Value:
     """What is no tensor becomes a NumPy array, which takes the dtype of the tensor that it meets."""
     given = args.value(0, "x")
-    if given and is_python(given):
+    if given and (is_python(given) or (name_of(m.frame.function) == "__init__" and not those(given, Tensor))):
         return join(*((atom,) if type(atom) is Const and atom.type is float else NUMPY_FLOATS for atom in given))
     return call_op(m, OPS["keras.backend.cast_to_floatx"], args, node)
+
+
+def _assert_type(m: Machine, args: Args, node: cst.CSTNode) -> Value:
+    """Half stops here, with an error that names the cause."""
+    checked, dtype = args.get(0, "tensor"), only(args.value(1, "tf_type"), DType)
+    if checked and type(checked.node) is cst.Name and dtype and dtype.dtype == "float32":
+        conditions.narrow(m, checked.node, UNKNOWN)
+    return NONE
 
 
 def _dtype_of(m: Machine, args: Args, node: cst.CSTNode) -> Value:
@@ -158,6 +168,7 @@ FUNCTIONS: dict[str, Handler] = {
     "keras.ops.fori_loop": control.fori_loop,
     "keras.utils.losses_utils.cast_losses_to_common_dtype": _constant(several(UNKNOWN)),
     "tf.top_k": _top_k,
+    "tf.debugging.assert_type": _assert_type,
     **_each(_constant(several(EXTENT)), "keras.backend.int_shape keras.ops.shape tf.TensorShape"),
     **_each(_constant(INT), "keras.backend.ndim keras.ops.ndim"),
     **_each(_constant(join(const(True, exact=False))), "tf.executing_eagerly tf.is_tensor"),

@@ -5,10 +5,17 @@ from pathlib import Path
 from mplint.source.files import Files
 
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
+_DEEPEST_BARE_FOLDER = 4
 
 
 def is_in_package(path: Path | None, files: Files) -> bool:
-    return path is not None and files.exists(path.parent / "__init__.py")
+    """Also in a folder of it that has no `__init__.py` of its own."""
+    for folder in path.parents[:_DEEPEST_BARE_FOLDER] if path else ():
+        if files.exists(folder / "__init__.py"):
+            return True
+        if any(files.exists(folder / marker) for marker in _PROJECT_MARKERS):
+            break
+    return False
 
 
 def search_roots(path: Path, files: Files) -> list[Path]:

@@ -67,6 +67,16 @@ def test_any_other_gets_it_only_in_a_script(text, package):
     assert [found.severity for found in lint_source(HEAD + text)] == ["warning"]
 
 
+def test_a_folder_without_an_init_file_belongs_to_the_package_above(package):
+    folder = package() / "study" / "transforms"
+    folder.mkdir(parents=True)
+    (folder.parent / "physics.py").write_text(DELAY)
+    (folder / "colour.py").write_text(HEAD + "def brighten(image):\n    return image * tf.ones([3])\n")
+    assert lint_path(folder.parent) == []
+    (folder.parent / "pyproject.toml").touch()
+    assert len(lint_path(folder.parent)) == 2
+
+
 def test_the_layer_that_does_pass_half_is_told_and_mended(package):
     folder = package(physics=DELAY, model=LAYER + "delay(x, 340.0)\n")
     assert summary(folder) == [("model", "MP106", "error")]

@@ -381,6 +381,16 @@ SOUND = """
 ## weights beside labels are data
   def ranking_loss(labels, logits, weights):
       return tf.cast(logits, tf.float32) * tf.abs(weights)
+## cast_to_floatx of an unknown setting is no tensor
+  def __init__(self):
+      super().__init__()
+      self.low = K.cast_to_floatx(outside.low)
+  def call(self, x):
+      return x - self.low
+## half does not get past an assertion
+  def call(self, x):
+      tf.debugging.assert_type(x, tf.float32)
+      return x * tf.ones([4])
 """
 
 

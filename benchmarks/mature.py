@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from findings import CHECKOUT, FIX_ALL, mplint
-from releases import MATURE, release
+from releases import MATURE, OTHERS, release
 
 VERDICTS = Path(__file__).with_name("verdicts.json")
 SEVERITIES = ("error", "warning")
@@ -148,7 +148,8 @@ def syntax_error(source: bytes) -> SyntaxError | None:
 
 def parse_arguments() -> argparse.Namespace:
     only = argparse.ArgumentParser(add_help=False)
-    only.add_argument("--only", nargs="+", choices=MATURE, default=list(MATURE), metavar="RELEASE")
+    only.add_argument("--only", nargs="+", choices=MATURE | OTHERS, default=list(MATURE), metavar="RELEASE")
+    only.add_argument("--others", dest="only", action="store_const", const=list(OTHERS), help="twelve other releases")
     run = argparse.ArgumentParser(add_help=False, parents=[only])
     run.add_argument("--save", type=Path, metavar="FILE", help="keep the findings of this run")
     run.add_argument("--load", type=Path, metavar="FILE", help="use a saved run, and do not lint")

@@ -31,7 +31,17 @@ MATURE = {
     "opennmt-tf-2.32.0": _PURE,
     "tensorflow-compression-2.14.1": ("3.11", "manylinux2014_x86_64"),
 }
-GROUPS = {"founding": FOUNDING, "mature": MATURE}
+# Chosen after the analysis was written, to see how it does on code of other kinds.
+OTHERS = dict.fromkeys(
+    (
+        "csbdeep-0.8.2", "deepmatch-0.3.2", "mltu-1.2.5", "molgraph-0.10.1", "neural-structured-learning-1.4.0",
+        "nobrainer-1.2.1", "qkeras-0.9.0", "sionna-0.19.2", "stellargraph-1.2.1", "tensorflow-graphics-2021.12.3",
+        "tensorflow-model-optimization-0.8.1", "tfts-0.0.23",
+    ),
+    _PURE,
+)  # fmt: skip
+GROUPS = {"founding": FOUNDING, "mature": MATURE, "others": OTHERS}
+PINS = FOUNDING | MATURE | OTHERS
 
 
 def cache_folder() -> Path:
@@ -42,12 +52,13 @@ def cache_folder() -> Path:
 
 def release(pin: str) -> Path:
     """The folder of a release such as "keras-cv-0.9.0", downloaded on first use. Copy it before fixing it."""
-    python, platform = (FOUNDING | MATURE)[pin]
+    python, platform = PINS[pin]
     folder = cache_folder() / pin
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             download = [sys.executable, "-m", "pip", "download", "-qq", "--no-deps", "--only-binary", ":all:"]
+            download.append("--ignore-requires-python")  # it is only read
             wanted = ["--python-version", python, "--platform", platform, "==".join(pin.rsplit("-", 1))]
             subprocess.run([*download, "--dest", scratch, *wanted], check=True)
             (wheel,) = Path(scratch).glob("*.whl")
@@ -69,7 +80,7 @@ def _unpack(wheel: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    known = [*GROUPS, *FOUNDING, *MATURE]
+    known = [*GROUPS, *PINS]
     if not sys.argv[1:] or not set(sys.argv[1:]) <= set(known):
         sys.exit(f"Name one or more of: {', '.join(known)}")
     for word in sys.argv[1:]:

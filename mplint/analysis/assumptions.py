@@ -72,9 +72,8 @@ def assumed_arguments(
             given = _tensor_parameter(m, function, param, dtype, index == 0)
         elif default_of(m, function, param) == NONE:
             given = join(NONE, given)
-        if (
-            first == "caller" and function.owner is None
-        ):  # a path that its calls in sight leave out takes another caller
+        # A path that the calls in sight leave out takes another caller.
+        if first == "caller" and function.owner is None:
             given = map_tensors(given, lambda t: t._replace(dtype="caller") if t.dtype == "compute" else t)
         args.keywords[name] = Arg(_opened(given))
     return args

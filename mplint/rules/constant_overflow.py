@@ -45,10 +45,8 @@ def _check(facts: Facts) -> Iterator[tuple[Step, Report]]:
                 message = f"{quote(facts, operand.node)} is the limit of float16, so adding a score overflows"
                 message += ": NaN when a row is fully masked"
                 fix = _halve(facts, step, operand) or _limit(facts, step, operand, size, half[0])
-                yield (
-                    step,
-                    Report(operand.node, severity_of(half), message, "at the limit", (), "halve it", fix, step.node),
-                )
+                label = "at the limit"
+                yield step, Report(operand.node, severity_of(half), message, label, (), "halve it", fix, step.node)
 
 
 def _amount(what: str, operand: Operand, size: float) -> str:

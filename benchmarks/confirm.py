@@ -220,7 +220,7 @@ PROBES = [
     Probe(
         HUB,
         "models/qwen3_moe/qwen3_moe_decoder.py:66",
-        "MP403",
+        "MP101",
         lambda m: m.compute_load_balancing_loss(x(12, 4), 4, 2, IDS[..., None] > 0),
     ),
     Probe(

@@ -21,10 +21,10 @@ def analyse(tree: Tree, path: Path | None, target: Target, files: Files, *, note
     roots = search_roots(path, files) if path else []
     if path and _is_test(path, tree.text, roots[0]):
         return []
-    versions = keras_versions(tree.text, target)
+    versions, in_package = keras_versions(tree.text, target), is_in_package(path, files)
 
     def run(keras: int, half: str) -> Facts:
-        module = Module(tree, path, checked=True, in_package=is_in_package(path, files))
+        module = Module(tree, path, checked=True, in_package=in_package)
         machine = Interpreter(Facts(World(keras, half), module, versions, notes), target, files)
         machine.roots = roots
         if path:

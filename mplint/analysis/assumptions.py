@@ -130,10 +130,9 @@ def _tensor_parameter(m: Machine, function: Function, param: cst.Param, dtype: D
     excluded = words & _OTHER_LIBRARIES or any(word.startswith(("Int", "Bool")) for word in words)
     if dtype is None or excluded or (words - _NEUTRAL_WORDS and not declared and dtype != "compute"):
         return join(default, UNKNOWN)
-    in_layer = function.owner is not None and function.owner.role in ("layer", "model")
     # The entries of a dict have dtypes of their own, and whoever gathers a model's outputs in one often casts them.
     data = dtype == "caller" and (
-        conventions.GEOMETRY_PARAMETER.search(name) or (not in_layer and is_dict(function.node, name))
+        conventions.GEOMETRY_PARAMETER.search(name) or (not function.is_layer_method and is_dict(function.node, name))
     )
     if data or conventions.INTEGER_PARAMETER.search(name) or _is_said_not_half(function.node, name):
         return join(default, UNKNOWN)

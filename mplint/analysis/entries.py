@@ -16,7 +16,7 @@ from mplint.analysis.dtypes import policy_of
 from mplint.analysis.facts import Output, Place
 from mplint.analysis.functions import call_function, is_loss
 from mplint.analysis.machine import Machine
-from mplint.analysis.syntax import decorators, mentions, name_of, parameters, walk
+from mplint.analysis.syntax import decorators, is_private, mentions, name_of, parameters, walk
 from mplint.analysis.values import (
     HALVES,
     UNKNOWN,
@@ -121,29 +121,25 @@ def _is_covered(m: Machine, function: Function) -> bool:
     node = function.node
     if node in m.exempt and node not in m.seen:
         return True
-    private = name_of(node).startswith("_") and not name_of(node).endswith("__")
-    if _is_layer_method(function):  # it is there to work on the layer's activations, however they reach it
+    private = is_private(node)
+    if function.is_layer_method:  # it is there to work on the layer's activations, however they reach it
         return node in m.seen and (private or node not in m.pruned)
     # In a package, a helper's branches that its own file never takes are mostly dead.
     return (private and node in m.entered) or (node in m.seen and (node not in m.pruned or m.facts.module.in_package))
-
-
-def _is_layer_method(function: Function) -> bool:
-    return function.owner is not None and function.owner.role in ("layer", "model")
 
 
 def _run_function(m: Machine, function: Function, dtype: Dtype | None) -> None:
     if _is_covered(m, function):
         return
     _start(m)
-    if _is_pipeline(m, name_of(function.node)) and not is_loss(function) and not _is_layer_method(function):
+    if _is_pipeline(m, name_of(function.node)) and not is_loss(function) and not function.is_layer_method:
         with m.pipeline():
             _finish(m, call_function(m, function, assumed_arguments(m, function, None, None), function.node))
     else:
         dtype = None if conventions.STEP_FUNCTION.search(name_of(function.node)) else dtype
         # Calls that could not be read may bring float32, except where the parameter is named as an activation.
         args = assumed_arguments(
-            m, function, dtype, dtype, named_only=function.node in m.entered and _is_layer_method(function)
+            m, function, dtype, dtype, named_only=function.node in m.entered and function.is_layer_method
         )
         _finish(m, call_function(m, function, args, function.node))
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import libcst as cst
 
 from mplint.analysis.frames import Frame, Module, Operand, Step, World
-from mplint.analysis.values import Args, Instance, Origin, Ref, Tensor, halves
+from mplint.analysis.values import Args, Instance, Origin, Ref, Tensor
 
 EventKind = Literal[
     "float16_policy", "bfloat16_policy", "other_policy", "clear", "layer", "fit",
@@ -94,7 +94,7 @@ class Facts:
         """The steps that get half only once an earlier clash is mended."""
         behind: dict[cst.CSTNode, bool] = {}
         for step in self.steps:
-            mended = any("mended" in tensor.traits for each in step.operands for tensor in halves(each.value))
+            mended = any("mended" in tensor.traits for tensor in step.half_operands)
             behind[step.node] = mended and behind.get(step.node, True)
         return {node for node in behind if behind[node]}
 

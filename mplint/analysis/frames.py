@@ -9,7 +9,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from mplint.analysis.syntax import Scope
-from mplint.analysis.values import Arg, Args, Class, DType, Instance, Ref, Value
+from mplint.analysis.values import Arg, Args, Class, DType, Instance, Ref, Tensor, Value, halves
 from mplint.frameworks.op import Op
 from mplint.source.tree import Tree
 
@@ -71,6 +71,10 @@ class Step:
     named: dict[str, Arg]
     result: Value = ()
     complete: bool = True  # no `*` or `**` hides an argument
+
+    @property
+    def half_operands(self) -> list[Tensor]:
+        return [tensor for operand in self.operands for tensor in halves(operand.value)]
 
 
 class CallSite(NamedTuple):

@@ -71,17 +71,17 @@ def call_function(m: Machine, function: Function, args: Args, node: cst.CSTNode)
 def is_loss(function: Function) -> bool:
     if function.owner and function.owner.role in ("loss", "metric"):
         return name_of(function.node) in ("call", "__call__", "update_state")
-    return bool(LOSS_NAME.search(name_of(function.node))) or _takes_predictions(function.node)
+    return bool(LOSS_NAME.search(name_of(function.node))) or takes_predictions(function.node)
 
 
 @lru_cache(maxsize=256)
-def _takes_predictions(function: Scope) -> bool:
+def takes_predictions(function: Scope) -> bool:
     return any(LOSS_PARAMETER.match(param.name.value) for param in parameters(function))
 
 
 def _is_public_loss(function: Function) -> bool:
     public = function.scope.module.checked and not function.scope.function and name_of(function.node)[:1] != "_"
-    return public and function.owner is None and _takes_predictions(function.node)
+    return public and function.owner is None and takes_predictions(function.node)
 
 
 def default_of(m: Machine, function: Function, param: cst.Param) -> Value:

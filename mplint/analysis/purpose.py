@@ -9,7 +9,8 @@ import re
 import libcst as cst
 
 from mplint.analysis.frames import Module
-from mplint.analysis.syntax import Scope, dotted, mentions, name_of, parameters, string_key, walk
+from mplint.analysis.functions import takes_predictions
+from mplint.analysis.syntax import Scope, dotted, is_private, mentions, name_of, parameters, string_key, walk
 from mplint.analysis.values import Class
 from mplint.frameworks import conventions
 
@@ -20,12 +21,12 @@ def activation_parameters(function: Scope, owner: Class | None, module: Module) 
     """The parameters that may be given half."""
     params = [param for param in parameters(function) if param.name.value not in ("self", "cls")]
     names = [param.name.value for param in params]
-    called_by_keras = (owner and owner.role != "plain") or any(map(conventions.LOSS_PARAMETER.match, names))
+    called_by_keras = (owner and owner.role != "plain") or takes_predictions(function)
     if called_by_keras or not module.in_package:
         return set(names)
     # A training loop that calls a loss of its own has cast the model's outputs up.
     own_loss = owner is not None and owner.node.name.value.endswith("Loss") and "__call__" in (owner.members or {})
-    if own_loss or _is_unused(function, module):
+    if own_loss or (is_private(function) and not is_named_again(function, module)):
         return set()
     floats = [name for name in names if not _holds_labels(name)]
     named = {name for name in floats if _is_named_as_operand(function, name)}
@@ -41,12 +42,6 @@ def _is_named_as_operand(function: Scope, name: str) -> bool:
 
 def _holds_labels(name: str) -> bool:
     return bool(conventions.LABEL_PARAMETER.match(name) or conventions.INTEGER_PARAMETER.search(name))
-
-
-def _is_unused(function: Scope, module: Module) -> bool:
-    """Private, and never named in its file."""
-    name = name_of(function)
-    return name[:1] == "_" and not name.endswith("__") and not is_named_again(function, module)
 
 
 def is_named_again(function: Scope, module: Module) -> bool:

@@ -137,6 +137,10 @@ def name_of(function: Scope | None) -> str:
     return function.name.value if type(function) is cst.FunctionDef else ""
 
 
+def is_private(function: Scope) -> bool:
+    return name_of(function).startswith("_") and not name_of(function).endswith("__")
+
+
 @lru_cache(maxsize=256)
 def decorators(function: Scope) -> list[str]:
     """The last word of each decorator, so `@tf.function(...)` gives `function`."""

@@ -127,6 +127,10 @@ class Function:
     owner: Class | None = None
     receiver: Instance | Class | None = None
 
+    @property
+    def is_layer_method(self) -> bool:
+        return self.owner is not None and self.owner.role in ("layer", "model")
+
 
 @dataclass(frozen=True, slots=True)
 class Method:

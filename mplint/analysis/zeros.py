@@ -26,8 +26,7 @@ def is_never_zero(normalize: Step) -> bool:
 
 def _is_embedding(normalize: Step) -> bool:
     """One vector for a whole example: it is pooled, or is a layer's output with no axis for positions."""
-    half = [tensor for operand in normalize.operands for tensor in halves(operand.value)]
-    makers = [tensor.made_by[0].api if tensor.made_by else "" for tensor in half]
+    makers = [tensor.made_by[0].api if tensor.made_by else "" for tensor in normalize.half_operands]
     flat = "axis" in normalize.named and normalize.named["axis"].value == const(1)
     in_lambda = type(normalize.frame.function) is cst.Lambda
     return all(GLOBAL_POOLING.match(api) or (flat and (in_lambda or api in PROJECTIONS)) for api in makers)

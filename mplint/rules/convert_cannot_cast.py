@@ -11,7 +11,7 @@ from mplint.fixes.editor import NoFixError, or_none
 from mplint.fixes.retype import to_cast
 from mplint.fixes.witness import layer_name
 from mplint.fixes.writer import Writer
-from mplint.rules.report import Report, half_operands, quote, severity_of, when
+from mplint.rules.report import Report, quote, severity_of, when
 
 CODE = "MP103"
 
@@ -21,7 +21,7 @@ def check(facts: Facts) -> Iterator[Report]:
         given = step.named.get("dtype")
         if step.op.effect != "convert" or not given or not step.operands:
             continue
-        asked, half, node = dtypes_in(given.value), half_operands(step), step.operands[0].node
+        asked, half, node = dtypes_in(given.value), step.half_operands, step.operands[0].node
         wide = [
             tensor for operand in step.operands for tensor in wides(operand.value) if "guessed" not in tensor.traits
         ]
@@ -48,7 +48,7 @@ def _fix(facts: Facts, step: Step, asked: DType) -> Fix:
         raise NoFixError
     this = layer_name(writer.flow)
     by_accident = asked.origin is not None and asked.origin.why in ("variable_dtype", "floatx")
-    if this and by_accident and all(tensor.dtype == "compute" for tensor in half_operands(step)):
+    if this and by_accident and all(tensor.dtype == "compute" for tensor in step.half_operands):
         writer.replace(given, f"{this}.compute_dtype")
         return writer.finish(f"use `{this}.compute_dtype`")
     to_cast(writer, step, writer.tree.code(given))

@@ -11,7 +11,7 @@ from mplint.finding import Fix
 from mplint.fixes.editor import or_none
 from mplint.fixes.island import Heat, Island
 from mplint.fixes.writer import Writer
-from mplint.rules.report import Report, half_operands, quote, severity_of, when
+from mplint.rules.report import Report, quote, severity_of, when
 
 CODE = "MP202"
 
@@ -26,7 +26,7 @@ def check(facts: Facts) -> Iterator[Report]:
                     f"{quote(facts, given.node)} is half {when(half)}, but `{name}` takes only float32 `{parameter}`"
                 )
                 yield Report(given.node, severity_of(half), message, "half", fix=_cast_up(facts, step, given.node))
-        half = half_operands(step) or (halves(step.result) if step.op.refuses and step.op.takes_dtype else [])
+        half = step.half_operands or (halves(step.result) if step.op.refuses and step.op.takes_dtype else [])
         possible = {
             kind for tensor in half for kind in facts.world.halves if tensor.dtype in ("compute", "caller", kind)
         }
@@ -57,7 +57,7 @@ def _in_float32(facts: Facts, step: Step) -> tuple[Fix, frozenset[cst.CSTNode]]:
     island.compute(step, Heat.WARM if step.op.effect == "transform" else Heat.COOL)
     settled = island.write()
     # Outside a layer, another caller may have float64 or complex values, which the cast would narrow.
-    half = half_operands(step) or halves(step.result)
+    half = step.half_operands or halves(step.result)
     shared = step.frame.function and not step.frame.enclosing()[-1].receiver and _are_arguments(half)
     island.writer.safe &= severity_of(half) == "error" and not shared
     return island.writer.finish("compute this in float32"), settled

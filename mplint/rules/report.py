@@ -75,10 +75,6 @@ def when(half: Iterable[Tensor]) -> str:
     return "if a caller passes half" if severity_of(half) == "warning" else "under mixed precision"
 
 
-def half_operands(step: Step) -> list[Tensor]:
-    return [tensor for operand in step.operands for tensor in halves(operand.value)]
-
-
 def float16_steps(facts: Facts) -> Iterator[tuple[Step, list[Tensor]]]:
     """The steps that may compute in float16, with their half tensors."""
     for step in facts.steps:
